@@ -62,12 +62,15 @@ const AUTH_SCHEME = /\b(Bearer|Basic) +(?=[\w.~+/-]{0,200}[\d=]|[\w.~+/-]{20})[\
 const SQL_SECRET = /\b(password|identified by|secret|secret_access_key) +'[^'\n]*'/gi;
 const NAME_AND_SIGN = /(?<![\w.-])([\w.-]{3,64})(["']? {0,3}[=:] {0,3})/g;
 const VALUE = /"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'|(?:(?:Bearer|Basic|Token) +)?[^\s,;&"')}]+/y;
+/** Every form of secret that `redactText` knows has one of these. Most text has none, and is scanned once. */
+const MAY_HOLD_SECRET = /[:=']|Bearer|Basic/;
 
 /**
  * Cleans free text, such as an error or SQL: URLs, `password=...`, `"token": "..."` and `Bearer ...`.
  * A secret that stands with no name beside it cannot be told from other text.
  */
 export function redactText(text: string): string {
+  if (!MAY_HOLD_SECRET.test(text)) return text;
   return redactAssignments(text.replace(URL_IN_TEXT, redactUrl))
     .replace(AUTH_SCHEME, `$1 ${REDACTED}`)
     .replace(SQL_SECRET, `$1 '${REDACTED}'`);
@@ -94,20 +97,21 @@ function isProse(name: string, sign: string): boolean {
   return sign.trim() === ':' && /^(token|credentials?|authentication|auth|signature)$/i.test(name);
 }
 
-/** Every form of secret that `redactText` knows has one of these. Most text has none, and is scanned once. */
-const MAY_HOLD_SECRET = /[:=']|Bearer|Basic/;
-
-const clean = (text: string) => (MAY_HOLD_SECRET.test(text) ? redactText(text) : text);
+/** For known secrets. The longest go first: hiding a user name within a password would leave the rest of it. */
+export function hideSecrets(text: string, secrets: Iterable<string>): string {
+  const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+}
 
 /** Removes credentials in place, from an event that came in Pipewatch's own form. */
 export function redactEvent(event: DraftEvent): void {
   event.url &&= redactUrl(event.url);
-  event.message &&= clean(event.message);
+  event.message &&= redactText(event.message);
   if (event.error) {
-    event.error.message &&= clean(event.error.message);
-    event.error.stack &&= clean(event.error.stack);
+    event.error.message &&= redactText(event.error.message);
+    event.error.stack &&= redactText(event.error.stack);
   }
   for (const [name, value] of Object.entries(event.attributes)) {
-    event.attributes[name] = isSecretName(name) ? REDACTED : clean(value);
+    event.attributes[name] = isSecretName(name) ? REDACTED : redactText(value);
   }
 }

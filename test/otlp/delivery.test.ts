@@ -51,7 +51,7 @@ test.each([401, 403, 404, 301])('a %s stalls loudly, shows no key and drops noth
   await bridge.send(note('kept'));
   expect(bridge.said[0]).toMatchObject({
     level: 50,
-    msg: expect.stringContaining(`answered ${status} bad key [hidden]`),
+    msg: expect.stringContaining(`answered ${status} bad key REDACTED`),
   });
   expect(JSON.stringify(bridge.said)).not.toContain('secret-key');
 
@@ -69,7 +69,7 @@ test('a password that begins with the user name is hidden whole', async () => {
   onCleanup(() => (client.close(), receiver.close()));
   receiver.answer = () => ({ status: 401, body: 'bad password admin-s3cret for admin' });
   await expect(client.post(Buffer.alloc(0), new AbortController().signal)).rejects.toThrow(
-    'answered 401 bad password [hidden] for [hidden].',
+    'answered 401 bad password REDACTED for REDACTED.',
   );
 });
 

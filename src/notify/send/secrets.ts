@@ -1,6 +1,6 @@
 import type { SecretReader } from '../../model/channels/channel-type.js';
 import { PipewatchError } from '../../model/errors.js';
-import { REDACTED } from '../../model/redact.js';
+import { hideSecrets } from '../../model/redact.js';
 import { resolveSecret, type SecretSources } from '../../model/secrets.js';
 import { decodePercent } from '../../model/text.js';
 
@@ -44,8 +44,7 @@ export class Secrets implements SecretReader {
   }
 
   scrub(text: string): string {
-    const longestFirst = [...this.known].sort((a, b) => b.length - a.length);
-    return longestFirst.reduce((clean, secret) => clean.replaceAll(secret, REDACTED), text);
+    return hideSecrets(text, this.known);
   }
 
   private remember(value: string): string {

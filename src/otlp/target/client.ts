@@ -1,6 +1,7 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { messageOf } from '../../model/errors.js';
+import { hideSecrets } from '../../model/redact.js';
 import { cutText } from '../../model/text.js';
 import { SECOND } from '../../model/time.js';
 import { Unavailable, retryAfterMs } from '../../stream/faults.js';
@@ -63,11 +64,10 @@ export class OtlpClient {
         ? [token, ...Buffer.from(token, 'base64').toString().split(':')]
         : [token];
     });
-    // Longest first: hiding a user name within a password would leave the rest of the password.
-    const hidden = secrets
-      .filter((secret) => secret.length >= 4)
-      .sort((a, b) => b.length - a.length)
-      .reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
+    const hidden = hideSecrets(
+      text,
+      secrets.filter((secret) => secret.length >= 4),
+    );
     return cutText(hidden.replace(/[\p{Cc}\uFFFD\s]+/gu, ' ').trim(), 300);
   }
 
