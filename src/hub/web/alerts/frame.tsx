@@ -65,18 +65,26 @@ interface ConfirmDeleteProps {
   kind: 'rule' | 'channel' | 'owner' | 'pipeline';
   id: string;
   revision: string;
+  /** The route that lists this kind, if it is not the one that deletes it. */
+  list?: string;
   onClose: () => void;
   /** What follows from it. */
   children: ReactNode;
 }
 
-export function ConfirmDelete({ kind, id, revision, onClose, children }: ConfirmDeleteProps) {
+export function ConfirmDelete({
+  kind,
+  id,
+  revision,
+  list = `/${kind}s`,
+  onClose,
+  children,
+}: ConfirmDeleteProps) {
   const remove = useAction(async (send) => {
     try {
       await send('DELETE', `/${kind}s`, { query: { id, revision } });
     } catch (error) {
       // It may be gone all the same: the reply was lost, or someone else was first.
-      const list = kind === 'pipeline' ? '/pipelines/definitions' : `/${kind}s`;
       const listed = await send<Record<string, Record<string, { id: string }>[]>>('GET', list);
       if (listed[`${kind}s`]?.some((row) => row[kind]?.id === id) !== false) throw error;
     }

@@ -60,6 +60,7 @@ export function DefinitionsPage() {
       {deleting && (
         <ConfirmDelete
           kind="pipeline"
+          list="/pipelines/definitions"
           id={deleting.pipeline.id}
           revision={deleting.revision}
           onClose={() => setDeleting(undefined)}
