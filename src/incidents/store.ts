@@ -74,7 +74,7 @@ export class Store {
 
 abstract class Kind<Value> {
   protected readonly number: number;
-  private readonly invalidates: number;
+  protected readonly invalidates: number;
 
   constructor(
     protected readonly kind: string,
@@ -117,6 +117,13 @@ export class Slice<Value> extends Kind<Value> {
     this.write(owner, this.kind, value);
   }
 
+  /** For a value that changes often and is costly to make: `entry.value` is read only when it is needed. */
+  setLazily({ store }: Owner, entry: SliceEntry & { value: Value }): void {
+    store.mark(this.number, true);
+    store.invalid |= this.invalidates;
+    store.entries.set(this.kind, entry);
+  }
+
   delete(owner: Owner): void {
     if (!this.mayExist(owner)) return;
     this.remove(owner, this.kind);
@@ -148,9 +155,15 @@ export class SliceMap<Value> extends Kind<Value> {
     return this.mayExist(owner) ? this.index(owner) : EMPTY;
   }
 
+  /** Sorted. */
+  ids(owner: Owner): string[] {
+    return this.mayExist(owner) ? [...this.index(owner).keys()].sort() : [];
+  }
+
   /** A copy, in an order that a restore does not change. */
   sorted(owner: Owner): [string, Value][] {
-    const all = [...this.all(owner)];
+    const all: [string, Value][] = [];
+    if (this.mayExist(owner)) this.index(owner).forEach((value, id) => all.push([id, value]));
     return all.length > 1 ? all.sort(([a], [b]) => (a < b ? -1 : 1)) : all;
   }
 
@@ -159,7 +172,8 @@ export class SliceMap<Value> extends Kind<Value> {
     let index = store.indexes?.get(this.kind);
     if (index) return index as Map<string, Value>;
     (store.indexes ??= new Map()).set(this.kind, (index = new Map()));
-    for (const [name, entry] of this.mayExist(owner) ? store.entries.all() : []) {
+    if (!this.mayExist(owner)) return index as Map<string, Value>;
+    for (const [name, entry] of store.entries.all()) {
       if ('kind' in entry && entry.kind === this.kind)
         index.set(name.slice(this.kind.length + 1), entry.value);
     }

@@ -2,7 +2,7 @@
  * The shape of a week: for each of its 168 hours, a cell that says how far runs then lie from the level.
  * A cell is visited only once a week, so it borrows from the same hour of other days, and from its own day.
  */
-import { newTable, Sample, setValue, valueAt } from './table.js';
+import { newTable, Sample, setValue, valueAt, zeroedBytes } from './table.js';
 
 export const HOURS = 24;
 export const CELLS = 7 * HOURS;
@@ -44,7 +44,7 @@ export interface Shape {
 }
 
 export function newSeason(): Season {
-  return { cells: newTable(CELLS), marks: Buffer.alloc(CELLS), hours: newTable(HOURS) };
+  return { cells: newTable(CELLS), marks: zeroedBytes(CELLS), hours: newTable(HOURS) };
 }
 
 /** `noise` is the standard deviation of one run. */

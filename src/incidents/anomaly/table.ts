@@ -1,9 +1,20 @@
 /** Logarithms in fixed point, two bytes each. A table is stored as it is, so a snapshot costs one copy. */
 const STEPS = 512;
 const GREATEST = 0x7fff;
+const SLAB_BYTES = 8192;
+
+let slab = Buffer.alloc(0);
+
+/** Cut from a slab: a baseline has over a dozen, and memory of its own for each would burden the garbage collector. */
+export function zeroedBytes(length: number): Buffer {
+  if (slab.length < length) slab = Buffer.alloc(Math.max(length, SLAB_BYTES));
+  const bytes = slab.subarray(0, length);
+  slab = slab.subarray(length);
+  return bytes;
+}
 
 export function newTable(length: number): Buffer {
-  return Buffer.alloc(2 * length);
+  return zeroedBytes(2 * length);
 }
 
 export function valueAt(table: Buffer, index: number): number {

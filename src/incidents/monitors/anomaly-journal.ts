@@ -5,6 +5,7 @@
  */
 import { AvroCodec } from '../../avro/codec.js';
 import { newBaseline, observe, type Anomaly, type Baseline, type Observation } from '../anomaly/baseline.js';
+import { zeroedBytes } from '../anomaly/table.js';
 import type { Resource } from '../resource.js';
 import { Slice } from '../store.js';
 
@@ -21,11 +22,23 @@ export const baselineCodec = AvroCodec.load<Baseline>('baseline');
 const snapshots = new Slice<Buffer>('baseline');
 const journals = new Slice<Buffer>('journal');
 
-interface Replayed {
-  baseline: Baseline;
+/** A baseline with its journal applied. It also stands in the store as that journal's entry. */
+class Replayed {
+  readonly kind = 'journal';
   /** Room for a full journal, and how much of it is in use. */
-  room: Buffer;
+  readonly room = zeroedBytes(RUNS_PER_SNAPSHOT * OBSERVATION_BYTES);
   used: number;
+
+  constructor(
+    readonly baseline: Baseline,
+    journal: Buffer,
+  ) {
+    this.used = journal.copy(this.room);
+  }
+
+  get value(): Buffer {
+    return this.room.subarray(0, this.used);
+  }
 }
 
 const replayed = new WeakMap<Resource, Replayed>();
@@ -40,7 +53,7 @@ export function record(resource: Resource, observation: Observation): Anomaly[] 
   const found = observe(known.baseline, observation);
   known.used = write(observation, known.room, known.used);
   if (known.used === known.room.length) takeSnapshot(resource, known.baseline);
-  else journals.set(resource, known.room.subarray(0, known.used));
+  else journals.setLazily(resource, known);
   return found;
 }
 
@@ -76,8 +89,7 @@ function replay(resource: Resource): Replayed | undefined {
 }
 
 function remember(resource: Resource, baseline: Baseline, journal: Buffer): Replayed {
-  const room = Buffer.alloc(RUNS_PER_SNAPSHOT * OBSERVATION_BYTES);
-  const known = { baseline, room, used: journal.copy(room) };
+  const known = new Replayed(baseline, journal);
   replayed.set(resource, known);
   return known;
 }
