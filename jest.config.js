@@ -1,8 +1,15 @@
+// Class fields as tsconfig.json has them.
+const jsc = {
+  target: 'es2022',
+  parser: { syntax: 'typescript' },
+  transform: { useDefineForClassFields: false },
+};
+
 const common = {
   testEnvironment: '<rootDir>/test/support/jest/environment.js',
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
-  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022', parser: { syntax: 'typescript' } } }] },
+  transform: { '\\.ts$': ['@swc/jest', { jsc }] },
   roots: ['<rootDir>/test'],
 };
 

@@ -4,10 +4,12 @@ import { BadInput } from '../model/errors.js';
 import { compileReader, compileWriter, type Write } from './compile.js';
 import { datumReader, parseSchema, type DatumReader } from './reader.js';
 import { readPlain } from './source.js';
-import { emptyTarget } from './target.js';
+import { emptyTarget, type Target } from './target.js';
 
 export interface Codec<T> {
   encode(value: T): Buffer;
+  /** The same bytes, for a caller that copies them at once: the next value overwrites them. */
+  stage?(value: T): Target;
   /** Throws `BadInput`. The result shares no memory with `bytes`. */
   decode(bytes: Buffer): T;
 }
@@ -68,21 +70,29 @@ export class AvroCodec<T> implements Codec<T> {
   }
 
   encode(value: T): Buffer {
-    return this.frame((this.write ??= compileWriter(this.type)), value);
+    return this.stage(value).copy();
   }
 
-  /** For a record of optional fields of which one is set. It gives the bytes of `encode`, and skips the rest. */
-  encodeField(name: string, value: unknown): Buffer {
+  stage(value: T): Target {
+    const target = this.begin();
+    (this.write ??= compileWriter(this.type))(target, value);
+    return target;
+  }
+
+  /** For a record of optional fields of which one is set. It gives the bytes of `stage`, and skips the rest. */
+  stageField(name: string, value: unknown): Target {
     let write = this.fieldWriters.get(name);
     if (!write) this.fieldWriters.set(name, (write = compileWriter(this.type, name)));
-    return this.frame(write, value);
+    const target = this.begin();
+    write(target, value);
+    return target;
   }
 
-  private frame<Value>(write: Write<Value>, value: Value): Buffer {
+  /** The header alone, for a caller that writes the fields itself. */
+  begin(): Target {
     const target = emptyTarget();
-    target.raw(this.header);
-    write(target, value);
-    return target.copy();
+    this.version.writeHeader(target);
+    return target;
   }
 
   /** Whether the bytes were written with a version of this schema. */
@@ -120,12 +130,19 @@ class Version {
 
   constructor(readonly type: avro.Type) {
     this.header = singleObjectHeader(type);
-    this.low = this.header.readInt32LE(2);
-    this.high = this.header.readInt32LE(6);
+    this.low = this.header.readInt32BE(2);
+    this.high = this.header.readInt32BE(6);
   }
 
   wrote(bytes: Buffer): boolean {
-    return bytes.readInt32LE(2) === this.low && bytes.readInt32LE(6) === this.high;
+    return bytes.readInt32BE(2) === this.low && bytes.readInt32BE(6) === this.high;
+  }
+
+  writeHeader(target: Target): void {
+    target.byte(0xc3);
+    target.byte(0x01);
+    target.word(this.low);
+    target.word(this.high);
   }
 }
 

@@ -28,7 +28,8 @@ const METHODS: Readonly<Record<string, string>> = {
 /** `recurring` names the fields whose strings are few and come again and again. */
 export function compileReader<T>(root: avro.Type, recurring: readonly string[] = []): Read<T> {
   const program = new Program();
-  const call = (body: string) => `${program.define(`(source) => { ${body} }`)}(source)`;
+  const define = (body: string) => program.define(`(source) => { ${body} }`);
+  const call = (body: string) => `${define(body)}(source)`;
   const blocks = (item: string) =>
     `for (let count = source.count(); count > 0; count = source.count()) while (count-- > 0) ${item};`;
 
@@ -41,7 +42,9 @@ export function compileReader<T>(root: avro.Type, recurring: readonly string[] =
       return call(`const items = []; ${blocks(`items.push(${read(type.itemsType, recurs)})`)} return items;`);
     if (type instanceof MapType) {
       const value = read(type.valuesType as avro.Type, recurs);
-      return call(`const map = {}; ${blocks(`map[source.key()] = ${value}`)} return map;`);
+      const body = `const map = {}; ${blocks(`map[source.key()] = ${value}`)} return map;`;
+      const isShared = recurs && (type.valuesType as avro.Type).typeName === 'string';
+      return isShared ? `source.sharedMap(${define(body)})` : call(body);
     }
     if (type instanceof EnumType) return `source.symbol(${program.define(quote(type.symbols))})`;
     if (type instanceof UnwrappedUnionType)
@@ -83,7 +86,7 @@ export function compileWriter<T>(root: avro.Type, only?: string): Write<T> {
       return call(`switch (value) { ${cases.join(' ')} } ${refuse}`);
     }
     if (type instanceof UnwrappedUnionType)
-      return `if (${value} === null) target.byte(0); else { target.byte(2); ${write(optional(type), value, field)} }`;
+      return `if (target.present(${value} !== null)) { ${write(optional(type), value, field)} }`;
     return `target.${methodFor(type)}(${value}, ${quote(field)});`;
   }
 

@@ -1,3 +1,5 @@
+import { Recurring } from './recurring.js';
+
 const UNUSUAL = new RangeError('Not plain Avro');
 
 /** Undefined for anything but one plain, whole value. The general reader then gives the value or the reason. */
@@ -12,9 +14,8 @@ export function readPlain<T>(read: (source: Source) => T, bytes: Buffer, start: 
   }
 }
 
-/** Types, keys and labels recur in every event. Finding them here spares making and hashing a string. */
-const words = new Array<string>(4096).fill('');
-const MAX_WORD_BYTES = 48;
+const words = new Recurring<string>(63, 3);
+const maps = new Recurring<object>(191);
 
 /** Reads Avro's primitive types, and never past the end. */
 export class Source {
@@ -57,7 +58,8 @@ export class Source {
 
   /** Of bytes or of items. Every item takes at least a byte, so a huge count cannot exhaust memory. */
   count(): number {
-    const count = this.long();
+    const first = this.bytes[this.at] ?? 1;
+    const count = first & 0x81 ? this.long() : this.byte() >> 1;
     if (count < 0 || this.at + count > this.bytes.length) throw UNUSUAL;
     return count | 0;
   }
@@ -90,19 +92,26 @@ export class Source {
     const length = this.count();
     const start = this.at;
     const end = (this.at += length);
-    if (length > MAX_WORD_BYTES) return bytes.toString(undefined, start, end);
-    // Words that are alike mostly differ in their length or at their ends. A collision only costs a miss.
-    const tail = ((bytes[end - 1] ?? 0) << 8) | (bytes[end - 2] ?? 0);
-    const slot = Math.imul((length << 24) | ((bytes[start] ?? 0) << 16) | tail, 0x9e3779b1) >>> 20;
-    const known = words[slot] ?? '';
-    let same = known.length === length;
-    for (let index = 0; same && index < length; index++)
-      same = known.charCodeAt(index) === bytes[start + index];
-    if (same) return known;
-    const word = bytes.toString(undefined, start, end);
-    // Only ASCII has one byte for each character, and no byte that could pass for a character of another word.
-    if (word.length === length && !word.includes('\ufffd')) words[slot] = word;
-    return word;
+    if (length > words.longest) return bytes.toString(undefined, start, end);
+    return (
+      words.find(bytes, start, end) ?? words.keep(bytes, start, end, bytes.toString(undefined, start, end))
+    );
+  }
+
+  /** A map of strings that is likely to recur. Values with the same bytes may share it, so it is frozen. */
+  sharedMap(read: (source: Source) => object): object {
+    const { bytes, at: start } = this;
+    for (let count = this.count(); count > 0; count = this.count()) {
+      for (let strings = 2 * count; strings > 0; strings--) {
+        const length = this.count();
+        this.at += length;
+      }
+    }
+    const end = this.at;
+    const known = end - start <= maps.longest ? maps.find(bytes, start, end) : undefined;
+    if (known) return known;
+    this.at = start;
+    return end - start <= maps.longest ? maps.keep(bytes, start, end, Object.freeze(read(this))) : read(this);
   }
 
   key(): string {

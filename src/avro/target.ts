@@ -1,21 +1,30 @@
 const FIRST_BYTES = 64 * 1024;
-/** The longest text whose length takes one byte, if it is ASCII. */
-const SHORT_TEXT = 63;
+/** Up to this length, a loop over ASCII text is quicker than a call into Node. */
+const SHORT_TEXT = 40;
 
 /** Writes Avro's primitive types. `field` names the value's place, for the error if it is of another type. */
 export class Target {
-  bytes = Buffer.allocUnsafeSlow(FIRST_BYTES);
   at = 0;
-  private view = new DataView(this.bytes.buffer);
+  private memory = new ArrayBuffer(FIRST_BYTES);
+  private bytes = Buffer.from(this.memory);
+  private view = new DataView(this.memory);
 
   byte(value: number): void {
     this.reserve(1);
     this.bytes[this.at++] = value;
   }
 
+  /** Which branch of a union of null and one type follows. */
+  present(isPresent: boolean): boolean {
+    this.byte(isPresent ? 2 : 0);
+    return isPresent;
+  }
+
   nulls(count: number): void {
     this.reserve(count);
-    for (const end = this.at + count; this.at < end;) this.bytes[this.at++] = 0;
+    const { bytes, at } = this;
+    for (let index = 0; index < count; index++) bytes[at + index] = 0;
+    this.at += count;
   }
 
   boolean(value: unknown, field: string): void {
@@ -57,20 +66,30 @@ export class Target {
   buffer(value: unknown, field: string): void {
     if (!Buffer.isBuffer(value)) this.refuse(value, field);
     this.count(value.length);
-    this.raw(value);
+    this.reserve(value.length);
+    this.bytes.set(value, this.at);
+    this.at += value.length;
   }
 
-  raw(bytes: Uint8Array): void {
-    this.reserve(bytes.length);
-    copy(bytes, bytes.length, this.bytes, this.at);
-    this.at += bytes.length;
+  /** Four raw bytes, the highest first. */
+  word(value: number): void {
+    this.reserve(4);
+    this.view.setInt32(this.at, value);
+    this.at += 4;
   }
 
   /** What has been written. */
   copy(): Buffer {
     const bytes = Buffer.allocUnsafe(this.at);
-    copy(this.bytes, this.at, bytes, 0);
+    bytes.set(new Uint8Array(this.memory, 0, this.at));
     return bytes;
+  }
+
+  /** It may write up to three bytes too many. For a small value this is quicker than making a view of it. */
+  copyTo(to: DataView, start: number): void {
+    this.reserve(3);
+    const { view, at } = this;
+    for (let index = 0; index < at; index += 4) to.setInt32(start + index, view.getInt32(index, true), true);
   }
 
   /** Gives the type only: the value may be a secret. */
@@ -83,20 +102,21 @@ export class Target {
     const magnitude = value < 0 ? -value - 1 : value;
     const high = Math.floor(magnitude / 2 ** 27);
     const low = ((magnitude - high * 2 ** 27) << 1) | (value < 0 ? 1 : 0);
-    this.reserve(4);
-    for (let shift = 0; shift < 28; shift += 7) this.bytes[this.at++] = (low >>> shift) | 0x80;
+    const sevens = (low << 24) | ((low << 9) & 0x7f0000) | ((low >> 6) & 0x7f00) | (low >> 21);
+    this.word(sevens | 0x80808080);
     this.unsigned(high);
   }
 
   private unsigned(value: number): void {
     this.reserve(5);
     const { bytes } = this;
+    let { at } = this;
     let rest = value;
-    for (; rest & ~0x7f; rest >>>= 7) bytes[this.at++] = rest | 0x80;
-    bytes[this.at++] = rest;
+    for (; rest & ~0x7f; rest >>>= 7) bytes[at++] = rest | 0x80;
+    bytes[at] = rest;
+    this.at = at + 1;
   }
 
-  /** For an id, this loop is quicker than two calls into Node. */
   private ascii(text: string): boolean {
     const { length } = text;
     this.reserve(length + 1);
@@ -115,17 +135,12 @@ export class Target {
   }
 
   private grow(size: number): void {
-    const bytes = Buffer.allocUnsafeSlow(size);
-    copy(this.bytes, this.at, bytes, 0);
-    this.bytes = bytes;
-    this.view = new DataView(bytes.buffer);
+    const written = this.bytes.subarray(0, this.at);
+    this.memory = new ArrayBuffer(size);
+    this.bytes = Buffer.from(this.memory);
+    this.view = new DataView(this.memory);
+    this.bytes.set(written);
   }
-}
-
-/** For a few bytes, a loop is quicker than making a view of them. */
-function copy(from: Uint8Array, length: number, to: Uint8Array, at: number): void {
-  if (length > 128) to.set(length === from.length ? from : from.subarray(0, length), at);
-  else for (let index = 0; index < length; index++) to[at + index] = from[index] ?? 0;
 }
 
 const shared = new Target();

@@ -1,3 +1,4 @@
+import { distinct } from '../model/collections.js';
 import { CONFIG_LIMITS } from '../model/config/config.js';
 
 /** A resource in the aggregator. An error, a summary or a note is cut to 2 kB, and a longer link is left out. */
@@ -80,15 +81,10 @@ export const LIMITS = {
 
 /** The distinct items, in the order first given, as far as they fit. */
 export function boundedUnion(maxBytes: number, ...lists: (readonly string[] | null | undefined)[]): string[] {
-  const items = new Set<string>();
+  const items = distinct(lists.reduce<string[]>((all, list) => all.concat(list ?? []), []));
   let bytes = 0;
-  for (const item of lists.flatMap((list) => list ?? [])) {
-    if (items.has(item)) continue;
-    bytes += Buffer.byteLength(item) + 2;
-    if (bytes > maxBytes) break;
-    items.add(item);
-  }
-  return [...items];
+  const firstLeftOut = items.findIndex((item) => (bytes += Buffer.byteLength(item) + 2) > maxBytes);
+  return firstLeftOut < 0 ? items : items.slice(0, firstLeftOut);
 }
 
 export function sameList(a: readonly string[] | null, b: readonly string[] | null): boolean {

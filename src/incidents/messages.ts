@@ -154,9 +154,9 @@ const avro = AvroCodec.load<Record<string, unknown>>('resource-letter');
 
 const inputCodec: Codec<Input> = {
   encode(input) {
-    if (!('kind' in input)) return avro.encodeField('event', receivedEventCodec.encode(input));
+    if (!('kind' in input)) return avro.stageField('event', receivedEventCodec.encode(input)).copy();
     const body = input.kind === 'passed_on' ? receivedEventCodec.encode(input.body) : input.body;
-    return avro.encodeField(input.kind, body);
+    return avro.stageField(input.kind, body).copy();
   },
   decode(bytes) {
     const fields = avro.decode(bytes);

@@ -9,6 +9,7 @@ import { emitSignal, linkOf } from './signals.js';
 import { DERIVED } from './store.js';
 
 const NAME_BYTES = 512;
+const NO_LABELS = Object.freeze({});
 
 export interface SettingsChange {
   /** New or edited schedules count from here. */
@@ -51,9 +52,10 @@ export function urlOf({ settings, ref, head }: Resource): string | null {
 /** Brings the stored limits and labels into line with the settings. A changed limit counts from `limitsSince`. */
 export function applySettings(resource: Resource, limitsSince: number, since: number): SettingsChange {
   const { profile, settings, labels } = resource;
-  const configured = Object.fromEntries(
-    Object.entries(labels).filter(([key, value]) => profile.labels[key] !== value),
-  );
+  const configured =
+    labels === profile.labels
+      ? NO_LABELS
+      : Object.fromEntries(Object.entries(labels).filter(([key, value]) => profile.labels[key] !== value));
   const relabelled = !sameLabels(configured, profile.configured_labels);
   const staleAfterChanged = setLimit(profile.stale_after, settings.staleAfterMs, limitsSince);
   const changes = [
@@ -77,16 +79,24 @@ function learnLabels(resource: Resource, event: ReceivedEvent): boolean {
   const { head, profile } = resource;
   const time = observedTime(event);
   const isLatest = time >= head.labelled_at;
+  if (event.labels === resource.knownLabels) {
+    if (isLatest) head.labelled_at = time;
+    return false;
+  }
   let learned: Record<string, string> | undefined;
+  let isKnown: boolean | undefined;
   for (const key in event.labels) {
     if (isLatest) head.labelled_at = time;
     const value = event.labels[key];
+    isKnown ??= Object.isFrozen(event.labels);
     if (value === undefined || value === profile.labels[key]) continue;
+    isKnown = false;
     const labels = learned ?? profile.labels;
     if (Object.hasOwn(labels, key) ? !isLatest : Object.keys(labels).length >= EVENT_LIMITS.labels) continue;
     // A spread would give each resource's labels a hidden class of their own, which slows every look-up.
     learned = Object.fromEntries([...Object.entries(labels), [key, value]]);
   }
+  resource.knownLabels = isKnown ? event.labels : undefined;
   if (!learned) return false;
   profile.labels = learned;
   resource.resolveConfig();

@@ -77,6 +77,10 @@ export class Resource {
   /** See `expiry.ts`: the midnight after its last event, and when it is next considered for being forgotten. */
   heardUntil = 0;
   expiresAt = Infinity;
+  /** See `causes/state.ts`. Undefined until it is looked up. */
+  causesDueAt: number | null | undefined = undefined;
+  /** An event's labels that had nothing new. Events share them, so the next can be told by its identity. */
+  knownLabels: Labels | undefined = undefined;
   private config!: Config;
 
   constructor(public step: Step<Aggregator>) {

@@ -1,5 +1,6 @@
 /** Keeps a resource's record on the `resources` topic in step with its state. */
 import { resourceCodec } from '../avro/codecs.js';
+import { distinct } from '../model/collections.js';
 import { compareText } from '../model/config/stored.js';
 import {
   CONDITION_TYPES,
@@ -45,10 +46,13 @@ export function setConditions(resource: Resource, found: Condition[]): void {
     store.invalid |= DERIVED.status;
   }
   if (found.length + before.length === 0) return;
-  const began = new Map(before.map((it) => [identityOf(it), it.since]));
+  const began =
+    before.length > 0 && found.length > 0
+      ? new Map(before.map((it) => [identityOf(it), it.since]))
+      : undefined;
   const after = found
     .sort(compareConditions)
-    .map((it) => ({ ...it, since: began.get(identityOf(it)) ?? it.since }));
+    .map((it) => ({ ...it, since: began?.get(identityOf(it)) ?? it.since }));
   if (after.length === before.length && after.every((it, index) => isSame(it, before[index]))) return;
   resource.conditions = after;
   store.invalid |= DERIVED.status;
@@ -82,7 +86,7 @@ function publish(resource: Resource, updated_at: number): void {
     updated_at,
     conditions,
     has_completed,
-    destinations: [...new Set([...destinationsOf(resource), ...settings.destinations.keys()])].sort(),
+    destinations: distinct([...destinationsOf(resource), ...settings.destinations.keys()]).sort(),
     labels,
     owner: labels.owner ?? null,
     owners: ownersOf(resource),

@@ -16,3 +16,8 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 export function range(count: number): number[] {
   return Array.from({ length: count }, (_, index) => index);
 }
+
+/** Each item once, in the order first given. Most lists are empty or have one item, and need no set. */
+export function distinct<Item>(items: Item[]): Item[] {
+  return items.length > 1 ? [...new Set(items)] : items;
+}

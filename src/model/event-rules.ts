@@ -46,7 +46,7 @@ const MAX_GOOD_NAMES = 1000;
 export function normaliseEvent(event: WireEvent, author: 'producer' | 'pipewatch' = 'producer'): Problem[] {
   const problems: Problem[] = [];
   event.event_type = typeName('event_type', event.event_type, problems);
-  if (event.event_type.startsWith('.'))
+  if (event.event_type[0] === '.')
     problems.push({
       field: 'event_type',
       message: 'has no family; write family.action, such as sync.failed',

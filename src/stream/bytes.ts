@@ -20,11 +20,18 @@ export class ByteReader {
   }
 
   varint(): number {
+    const first = this.bytes[this.at] ?? 0x80;
+    const zigzag = first < 0x80 ? first : (first & 0x7f) | ((this.bytes[this.at + 1] ?? 0x80) << 7);
+    if (zigzag >= 0x4000) return this.longVarint();
+    this.at += first < 0x80 ? 1 : 2;
+    return (zigzag >> 1) ^ -(zigzag & 1);
+  }
+
+  private longVarint(): number {
     let zigzag = 0;
     for (let scale = 1; ; scale *= 128) {
       const byte = this.bytes[this.at++];
       if (byte === undefined) throw new RangeError('A number runs past the end of its batch');
-      if (scale === 1 && byte < 0x80) return (byte >> 1) ^ -(byte & 1);
       zigzag += (byte & 0x7f) * scale;
       if (byte < 0x80) return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
     }
@@ -42,6 +49,13 @@ export class ByteReader {
   array<Item>(read: () => Item): Item[] {
     return Array.from({ length: Math.max(0, this.int32()) }, read);
   }
+}
+
+/** Returns false if the text is not ASCII. For a key, this loop is quicker than a call into Node. */
+export function writeAscii(bytes: Uint8Array, at: number, text: string): boolean {
+  let bits = 0;
+  for (let index = 0; index < text.length; index++) bits |= bytes[at + index] = text.charCodeAt(index);
+  return bits < 0x80;
 }
 
 /** Collects the small fields of a request around its large parts, which are copied only once. */

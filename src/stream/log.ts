@@ -15,6 +15,10 @@ export interface LogRecord {
   readonly fault?: { code: string; reason: string };
 }
 
+export function valueBytesOf(record: LogRecord): number {
+  return record.valueBytes ?? record.value?.length ?? 0;
+}
+
 export interface Outgoing {
   topic: string;
   key: string | Buffer | null;

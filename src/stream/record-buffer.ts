@@ -1,11 +1,12 @@
-import { ByteReader } from './bytes.js';
+import type { Target } from '../avro/target.js';
+import { ByteReader, writeAscii } from './bytes.js';
 import type { Outgoing } from './log.js';
 
 /** Leaves room under Kafka's default `max.message.bytes` of 1 MiB. One larger record goes alone. */
 export const BATCH_BYTES = 900_000;
 
-/** Five varints, the attributes and the count of headers, at their longest. */
-const RECORD_OVERHEAD = 24;
+/** Five varints, the attributes and the count of headers, at their longest, and what `copyTo` may add. */
+const RECORD_OVERHEAD = 28;
 
 /** The body of one record batch, before compression. */
 export interface PackedRecords {
@@ -24,6 +25,7 @@ export class RecordBuffer {
   size = 0;
   private full: PackedRecords[] = [];
   private bytes = Buffer.alloc(0);
+  private view = new DataView(this.bytes.buffer);
   private at = 0;
   private count = 0;
 
@@ -36,31 +38,31 @@ export class RecordBuffer {
   }
 
   add(key: KeyAndValue['key'], value: KeyAndValue['value']): void {
-    const keyLength = key?.length ?? -1;
-    const valueLength = value?.length ?? -1;
-    this.reserve(mostBytes(key, value));
-    const { bytes, count } = this;
-    const length = 3 + varintSize(count) + fieldSize(keyLength) + fieldSize(valueLength);
-    let at = writeVarint(bytes, this.at, length);
-    bytes[at++] = 0; // attributes
-    bytes[at++] = 0; // time, from the batch's
-    at = writeVarint(bytes, writeVarint(bytes, at, count), keyLength);
-    if (typeof key === 'string') {
-      // For a key in ASCII, this loop is quicker than a call into Node.
-      let bits = 0;
-      for (let index = 0; index < keyLength; index++) bits |= bytes[at++] = key.charCodeAt(index);
-      if (bits >= 0x80) {
-        this.add(Buffer.from(key), value);
-        return;
-      }
-    } else if (key) at += key.copy(bytes, at);
-    at = writeVarint(bytes, at, valueLength);
+    let at = this.open(key?.length ?? -1, value?.length ?? -1);
+    const { bytes } = this;
+    if (typeof key !== 'string') at += key?.copy(bytes, at) ?? 0;
+    else if (writeAscii(bytes, at, key)) at += key.length;
+    else {
+      this.add(Buffer.from(key), value);
+      return;
+    }
+    at = writeVarint(bytes, at, value?.length ?? -1);
     if (value) bytes.set(value, at);
-    at += Math.max(0, valueLength);
-    bytes[at++] = 0; // headers
-    this.size += at - this.at;
-    this.at = at;
-    this.count++;
+    this.close(at + (value?.length ?? 0));
+  }
+
+  /** The same, without joining the key or making a buffer of the value. */
+  addStaged(keyStart: string, keyEnd: string, value: Target): void {
+    const keyLength = keyStart.length + keyEnd.length;
+    const keyAt = this.open(keyLength, value.at);
+    const { bytes } = this;
+    if (!writeAscii(bytes, keyAt, keyStart) || !writeAscii(bytes, keyAt + keyStart.length, keyEnd)) {
+      this.add(Buffer.from(keyStart + keyEnd), value.copy());
+      return;
+    }
+    const valueAt = writeVarint(bytes, keyAt + keyLength, value.at);
+    value.copyTo(this.view, valueAt);
+    this.close(valueAt + value.at);
   }
 
   /** All that was added since the last call, in order. */
@@ -72,6 +74,24 @@ export class RecordBuffer {
     return full;
   }
 
+  /** Writes what comes before the key, and returns where that goes. Until `close`, nothing has been added. */
+  private open(keyLength: number, valueLength: number): number {
+    this.reserve(RECORD_OVERHEAD + keyLength + valueLength);
+    const { bytes, count } = this;
+    const length = 3 + varintSize(count) + fieldSize(keyLength) + fieldSize(valueLength);
+    let at = writeVarint(bytes, this.at, length);
+    bytes[at++] = 0; // attributes
+    bytes[at++] = 0; // time, from the batch's
+    return writeVarint(bytes, writeVarint(bytes, at, count), keyLength);
+  }
+
+  private close(valueEnd: number): void {
+    this.bytes[valueEnd] = 0; // headers
+    this.size += valueEnd + 1 - this.at;
+    this.at = valueEnd + 1;
+    this.count++;
+  }
+
   private reserve(length: number): void {
     if (this.at + length > BATCH_BYTES) this.closeBatch();
     if (this.at + length <= this.bytes.length) return;
@@ -80,6 +100,7 @@ export class RecordBuffer {
     );
     this.bytes.copy(bytes, 0, 0, this.at);
     this.bytes = bytes;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   private closeBatch(): void {
@@ -109,7 +130,7 @@ function fieldSize(length: number): number {
 }
 
 function varintSize(value: number): number {
-  return value < 64 ? 1 : Math.ceil((33 - Math.clz32(value)) / 7);
+  return value < 64 ? 1 : value < 8192 ? 2 : Math.ceil((33 - Math.clz32(value)) / 7);
 }
 
 function writeVarint(bytes: Buffer, start: number, value: number): number {

@@ -63,6 +63,11 @@ export interface Step<T extends Shape> extends KeyState<T> {
 /** Pure and synchronous: it reads no clock, random source, environment or socket. If it throws, the process stops. */
 export interface Processor<T extends Shape> {
   onInput(step: Step<T>, input: T['input']): void;
+  /**
+   * Gets the memos of the next few inputs' keys, to read what their steps will need. It changes nothing. With it,
+   * those inputs are decoded together.
+   */
+  prefetch?(memos: readonly T['memo'][]): void;
   /** The key's earliest deadline. Asked after every step and on restore, so keep it cheap. */
   dueAt?(state: T['state'], memo: T['memo'] | undefined): number | undefined;
   /** Called for each restored key before any other step of that key: to rebuild its memo, or upgrade its state. */

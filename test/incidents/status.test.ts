@@ -31,6 +31,20 @@ describe('the resources topic', () => {
     ]);
   });
 
+  test('has the latest labels, when earlier ones come back', async () => {
+    const w = await world();
+    for (const [index, team] of ['a', 'a', 'a', 'b', 'a'].entries())
+      await w.runs('sync/a', 'S', `10:0${index}`, { labels: { team } });
+    expect(records(w, 'sync/a').map(({ labels }) => labels.team)).toEqual(['a', 'b', 'a']);
+  });
+
+  test('takes no label from a late event, though the later ones only repeated theirs', async () => {
+    const w = await world();
+    await w.runs('sync/a', 'SSSS', '10:00', { labels: { team: 'a' } });
+    await w.runs('sync/a', 'S', '10:10', { labels: { team: 'b' }, event_time: '10:02' });
+    expect(records(w, 'sync/a').at(-1).labels).toEqual({ team: 'a' });
+  });
+
   test('has settings, lineage, owner and mutes, and a tombstone for a deleted resource', async () => {
     const named = {
       type: 'job',
@@ -125,12 +139,19 @@ describe('a run is restored as it was stored', () => {
       fc.string({ minLength: 36, maxLength: 36 }),
       fc.string(),
     );
-    const property = fc.property(id, id, fc.option(fc.nat()), (run_id, event_id, volume) => {
-      const run = ordinary({ run_id, event_id, volume, started_at: 500, labelled_at: 950 });
-      const expected = stored(run);
-      expect(new RunTable().write(run)).toBe('row');
-      expect(restored(run)).toEqual([expected, expected]);
-    });
+    const statuses = fc.constantFrom(...runType.field('status').type.symbols);
+    const property = fc.property(
+      id,
+      id,
+      statuses,
+      fc.option(fc.nat()),
+      (run_id, event_id, status, volume) => {
+        const run = ordinary({ run_id, event_id, status, volume, started_at: 500, labelled_at: 950 });
+        const expected = stored(run);
+        expect(new RunTable().write(run)).toBe('row');
+        expect(restored(run)).toEqual([expected, expected]);
+      },
+    );
     fc.assert(property, { seed: 1, numRuns: 200 });
   });
 });

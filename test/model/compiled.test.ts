@@ -24,9 +24,9 @@ const PRIMITIVES = {
   int: fc.integer(),
   long: fc.oneof(fc.constantFrom(...EDGES), fc.integer({ min: -(2 ** 51), max: 2 ** 51 })),
   bytes: fc.uint8Array().map((bytes) => Buffer.from(bytes)),
-  // "Aa" and "BB" hash alike, and 63 characters are the most whose length takes one byte.
+  // The first two share a slot of the recurring words, and 63 characters are the most whose length takes one byte.
   string: fc.oneof(
-    fc.constantFrom('Aa', 'BB', 'é', 'Ã©', 'Ā', 'x'.repeat(63), 'x'.repeat(64)),
+    fc.constantFrom('xAa', 'xBB', 'é', 'Ã©', 'Ā', 'x'.repeat(63), 'x'.repeat(64)),
     fc.string({ unit: 'grapheme' }),
   ),
 };
@@ -79,9 +79,18 @@ test('a value of the wrong type is refused by its field, and one beyond the firs
   expect(codec.decode(codec.encode(large)).event.equals(large.event)).toBe(true);
 });
 
+test('events with the same labels share them, and labels that share a slot are kept apart', () => {
+  const codec = AvroCodec.load('event', ['labels']);
+  const read = (labels) => codec.decode(codec.encode({ event_type: 'a.b', resource_id: 'c', labels })).labels;
+  const all = [{ team: 'Aa' }, { team: 'BB' }, { team: 'Aa' }, {}, { team: 'x'.repeat(200) }];
+  expect(all.map(read)).toEqual(all);
+  expect(read(all[0])).toBe(read(all[0]));
+  expect(Object.isFrozen(read(all[0]))).toBe(true);
+});
+
 test('one field of a record is written as the whole record would be', () => {
   const codec = AvroCodec.load('resource-letter');
   for (const [name, value] of Object.entries({ event: Buffer.from('ab'), unwatch: { from: 'job/a' } }))
-    expect(codec.encodeField(name, value)).toEqual(codec.encode({ [name]: value }));
-  expect(() => codec.encodeField('nothing', 1)).toThrow('has no field "nothing"');
+    expect(codec.stageField(name, value).copy()).toEqual(codec.encode({ [name]: value }));
+  expect(() => codec.stageField('nothing', 1)).toThrow('has no field "nothing"');
 });

@@ -4,11 +4,12 @@ import fc from 'fast-check';
 import kafkajsMurmur2 from 'kafkajs/src/producer/partitioners/default/murmur2.js';
 import lz4 from 'lz4-napi';
 import snappy from 'snappyjs';
+import { emptyTarget } from '../../src/avro/target.js';
 import { decompress, MAX_BATCH_BYTES } from '../../src/stream/kafka/wire/compression.js';
 import { crc32c } from '../../src/stream/kafka/wire/crc32c.js';
 import { readBatches } from '../../src/stream/kafka/wire/read-batches.js';
 import { writeBatches } from '../../src/stream/kafka/wire/write-batches.js';
-import { murmur2 } from '../../src/stream/partitioner.js';
+import { murmur2, partitionOf } from '../../src/stream/partitioner.js';
 import { BATCH_BYTES, RecordBuffer, unpack } from '../../src/stream/record-buffer.js';
 import { range, valuesOf } from './support.js';
 
@@ -49,6 +50,12 @@ test("murmur2 agrees with kafkajs's", () => {
   fc.assert(fc.property(fc.uint8Array({ maxLength: 64, size: 'max' }), agrees), { seed: 1, numRuns: 1000 });
 });
 
+test('a key has one partition, as text or as bytes', () => {
+  const keys = fc.oneof(fc.string({ maxLength: 300, size: 'max' }), fc.string({ unit: 'grapheme' }));
+  const agrees = (key) => partitionOf(key, 2 ** 31) === partitionOf(Buffer.from(key), 2 ** 31);
+  fc.assert(fc.property(keys, agrees), { seed: 1, numRuns: 500 });
+});
+
 test('CRC-32C gives its check value', () => expect(crc32c(Buffer.from('123456789'))).toBe(0xe3069283));
 
 describe('record batches', () => {
@@ -67,6 +74,23 @@ describe('record batches', () => {
     };
     const key = fc.oneof(bytes, fc.string(), fc.string({ unit: 'binary', maxLength: 80, size: 'max' }));
     fc.assert(fc.property(fc.array(fc.record({ key, value: bytes })), holds), { seed: 1 });
+  });
+
+  test('a staged value under a key in two parts is packed like any other', () => {
+    const text = fc.oneof(fc.string(), fc.string({ unit: 'grapheme' }));
+    const sizes = fc.oneof(fc.nat(80), fc.constantFrom(8191, 65_531, 65_533));
+    const property = fc.property(fc.array(fc.tuple(text, text, sizes)), (records) => {
+      const [staged, plain] = [new RecordBuffer(), new RecordBuffer()];
+      for (const [start, end, size] of records) {
+        const value = emptyTarget();
+        value.buffer(Buffer.alloc(size, 'abcde'), 'value');
+        plain.add(start + end, value.copy());
+        staged.addStaged(start, end, value);
+      }
+      const hex = (buffer) => buffer.take().map(({ bytes, count }) => [count, bytes.toString('hex')]);
+      expect(hex(staged)).toEqual(hex(plain));
+    });
+    fc.assert(property, { seed: 1 });
   });
 
   test('a large send is split, and its sequence numbers run on across the wrap', () => {

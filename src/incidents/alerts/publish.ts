@@ -49,7 +49,7 @@ export function publishChange(
   alert: Alert,
   change: Change,
   reason: Reason = {},
-  explanation: Explanation = explainAlert(resource, alert),
+  explanation: Explanation = change === 'resolved' ? unexplained() : explainAlert(resource, alert),
 ): Incident {
   // A message or a timer can be from before the last change, and an incident's times must not run backwards.
   alert.updated_at = Math.max(alert.updated_at, resource.now);

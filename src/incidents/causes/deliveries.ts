@@ -108,6 +108,7 @@ function announcingRules(resource: Resource, runId: string): string[] {
 
 function report(resource: Resource, after: FailedDelivery[]): void {
   const before = reported.get(resource) ?? [];
+  if (before.length + after.length === 0) return;
   const left = before
     .filter(({ destination_id }) => !after.some((it) => it.destination_id === destination_id))
     .map((it) => ({ ...it, rules: [] }));

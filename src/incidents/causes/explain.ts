@@ -1,4 +1,5 @@
 /** Ranks what is known into the likely causes of one fault. It reads, and changes nothing. */
+import { distinct } from '../../model/collections.js';
 import { withoutOutput } from '../../model/command-output.js';
 import {
   CAUSE_KINDS,
@@ -67,14 +68,12 @@ export function explainAlert(resource: Resource, alert: Alert, recount = false):
     before && !recount ? before : affectedBy(resource);
   return {
     causes: causes.slice(0, CAUSE_LIMITS.causes),
-    upstream: [...new Set([...upstream, ...related])],
-    runs: [
-      ...new Set([
-        ...[report.run_id, ...(parentOf(resource, run?.run_id)?.runs ?? [])].filter(isUnique),
-        ...enclosing,
-        ...awaited,
-      ]),
-    ],
+    upstream: distinct([...upstream, ...related]),
+    runs: distinct([
+      ...[report.run_id, ...(parentOf(resource, run?.run_id)?.runs ?? [])].filter(isUnique),
+      ...enclosing,
+      ...awaited,
+    ]),
     may_have_cause: mayHaveCause || (before?.may_have_cause ?? false),
     affected,
     affected_count,
@@ -96,14 +95,19 @@ export function attributesOf({
   dashboards,
 }: Pick<Explanation, 'causes'> & Impact): Record<string, string> {
   const [first] = causes;
-  return {
-    likely_cause: first?.evidence ?? NO_EVIDENCE,
-    ...(first && { cause_kind: first.kind, causes: JSON.stringify(causes) }),
-    ...(first?.resource && { cause_resource: first.resource }),
-    ...(first?.incident_id && { cause_incident_id: first.incident_id }),
-    ...(affected_count > 0 && { affected: JSON.stringify(affected), affected_count: String(affected_count) }),
-    ...(dashboards.length > 0 && { dashboards: JSON.stringify(dashboards) }),
-  };
+  const attributes: Record<string, string> = { likely_cause: first?.evidence ?? NO_EVIDENCE };
+  if (first) {
+    attributes.cause_kind = first.kind;
+    attributes.causes = JSON.stringify(causes);
+  }
+  if (first?.resource) attributes.cause_resource = first.resource;
+  if (first?.incident_id) attributes.cause_incident_id = first.incident_id;
+  if (affected_count > 0) {
+    attributes.affected = JSON.stringify(affected);
+    attributes.affected_count = String(affected_count);
+  }
+  if (dashboards.length > 0) attributes.dashboards = JSON.stringify(dashboards);
+  return attributes;
 }
 
 /** What the latest failed run names as its inputs, or blames. */
@@ -112,9 +116,10 @@ export function inputsOfFailure(resource: Resource): string[] {
   const run = resource.runs.lastFailure;
   if (!run) return [];
   const detail = detailOf(resource, run);
-  const own = new Set([path, ...(detail?.outputs ?? [])]);
   const named = settings.inputs ? [] : (detail?.inputs ?? []);
   const blamed = blameOf(resource, run)?.resource;
+  if (named.length === 0 && !blamed) return [];
+  const own = new Set([path, ...(detail?.outputs ?? [])]);
   return [...named, ...(blamed ? [blamed] : [])].filter((input) => !own.has(input));
 }
 
@@ -130,7 +135,8 @@ export function sameExplanation(a: Explanation, b: Explanation | null): boolean 
     sameList(a.upstream, b.upstream) &&
     sameList(a.runs, b.runs) &&
     sameList(a.affected, b.affected) &&
-    JSON.stringify(a.dashboards) === JSON.stringify(b.dashboards)
+    (a.dashboards.length + b.dashboards.length === 0 ||
+      JSON.stringify(a.dashboards) === JSON.stringify(b.dashboards))
   );
 }
 

@@ -3,6 +3,7 @@
  * one upstream path, the best that it has received or else its own, and again only when that changes. A path
  * lists the resources that it came through, so none goes round a cycle.
  */
+import { distinct } from '../../model/collections.js';
 import { compareText } from '../../model/config/stored.js';
 import type { Impact } from '../../model/explanation.js';
 import { alerts } from '../alerts/alert.js';
@@ -70,21 +71,24 @@ export function onAffected(resource: Resource, { from, on }: Bodies['affected'])
 export function affectedBy(resource: Resource): Impact {
   const dashboards = dashboardsOf(resource);
   const shown = dashboards.slice(0, CAUSE_LIMITS.dashboards);
-  const others = new Set([...dependantsOf(resource), ...[...reached.all(resource).keys()].sort()]);
-  for (const dashboard of dashboards) others.delete(dashboard.resource);
+  const others = distinct([
+    ...dashboards.map((it) => it.resource),
+    ...dependantsOf(resource),
+    ...reached.ids(resource),
+  ]).slice(dashboards.length);
   return {
     affected: [...shown.map((dashboard) => dashboard.resource), ...others].slice(
       0,
       CAUSE_LIMITS.affectedNames,
     ),
-    affected_count: dashboards.length + others.size,
+    affected_count: dashboards.length + others.length,
     dashboards: shown,
     dashboard_count: dashboards.length,
   };
 }
 
 export function forgetAffected(resource: Resource): void {
-  for (const [path] of reached.sorted(resource)) reached.delete(resource, path);
+  for (const path of reached.ids(resource)) reached.delete(resource, path);
 }
 
 export function isInCycle(resource: Resource): boolean {
@@ -102,6 +106,7 @@ export function hasPaths(resource: Resource): boolean {
  */
 export function pathsTo(resource: Resource, own: Problem | null): UpstreamPath[] {
   const paths: UpstreamPath[] = [];
+  if (!hasPaths(resource)) return paths;
   for (const { trail, loops } of received.all(resource).values()) {
     if (trail && !(loops && own && compareProblems(own, trail.root) < 0)) paths.push(trail);
   }
@@ -149,7 +154,7 @@ export function follow(resource: Resource, state: Propagated, named: readonly st
 }
 
 function dependantsOf(resource: Resource): string[] {
-  return [...new Set([...subscribersOf(resource), ...followers.all(resource).keys()])].sort();
+  return distinct([...subscribersOf(resource), ...followers.ids(resource)]).sort();
 }
 
 function sendPath(resource: Resource, trail: UpstreamPath | null, dependants: string[]): boolean {
@@ -164,7 +169,9 @@ function sendPath(resource: Resource, trail: UpstreamPath | null, dependants: st
 
 /** A root knows its own dependants, so only those further down write to it. */
 function reportToRoot(resource: Resource, before: UpstreamPath | null, after: UpstreamPath | null): void {
-  const [left, joined] = [before, after].map((it) => (it && it.through.length > 2 ? it.root : undefined));
+  const farRoot = (path: UpstreamPath | null) => (path && path.through.length > 2 ? path.root : undefined);
+  const left = farRoot(before);
+  const joined = farRoot(after);
   if (left?.resource === joined?.resource && left?.since === joined?.since) return;
   const from = resource.path;
   if (left) resource.send(left.resource, { kind: 'affected', body: { from, on: false } });

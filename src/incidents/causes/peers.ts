@@ -2,6 +2,7 @@
  * The same destination or error failing across resources. Each has a key of its own, which keeps the latest
  * few that fail on it. They leave when they recover, so the key needs no timer to be freed.
  */
+import { distinct } from '../../model/collections.js';
 import { listSome } from '../../model/explanation.js';
 import { withoutOutput } from '../../model/command-output.js';
 import { cutText } from '../../model/text.js';
@@ -32,7 +33,7 @@ export function shareFailure(resource: Resource, state: Propagated, run: Tracked
   const subjects = run ? subjectsOf(resource, run) : [];
   const time = run?.received_at ?? 0;
   if (sameList(subjects, state.subjects) && time < state.subjects_at + CAUSE_LIMITS.peerRenewalMs) return;
-  for (const subject of new Set([...state.subjects, ...subjects])) {
+  for (const subject of distinct([...state.subjects, ...subjects])) {
     const body = { from: resource.path, on: subjects.includes(subject) };
     resource.send(`${KEY_TYPE}/${subject}`, { kind: 'failing', body });
   }

@@ -68,6 +68,7 @@ export const rateLimit = new Slice<RateLimit>('pace');
 export function editRateLimit(resource: Resource): RateLimit {
   const limit = rateLimit.get(resource) ?? { serial: 0, since: 0, changes: 0, due_at: null };
   rateLimit.set(resource, limit);
+  resource.causesDueAt = undefined;
   return limit;
 }
 
@@ -78,7 +79,8 @@ export function nextSerial(resource: Resource): number {
 }
 
 export function causesDueAt(resource: Resource): number {
-  return rateLimit.get(resource)?.due_at ?? Infinity;
+  if (resource.causesDueAt === undefined) resource.causesDueAt = rateLimit.get(resource)?.due_at ?? null;
+  return resource.causesDueAt ?? Infinity;
 }
 
 export function reviewLater(resource: Resource): void {

@@ -37,12 +37,12 @@ export function hasDependants(resource: Resource): boolean {
   return subscribers.all(resource).size > 0;
 }
 
-export function subscribersOf(resource: Resource): Iterable<string> {
-  return subscribers.all(resource).keys();
+export function subscribersOf(resource: Resource): string[] {
+  return subscribers.ids(resource);
 }
 
 export function sendToDependants(resource: Resource, message: Message): void {
-  for (const [path] of subscribers.sorted(resource)) resource.send(path, message);
+  for (const path of subscribersOf(resource)) resource.send(path, message);
 }
 
 export function wasWritten(resource: Resource): boolean {
@@ -120,8 +120,8 @@ export function announceRun(resource: Resource, run: TrackedRun, wasWrite: boole
 function announceWrite(resource: Resource, time: number): void {
   // Making a view again moves no data.
   if (!hasDependants(resource) || lineages.get(resource)?.shown) return;
-  const waiting = waitingFor.get(resource) ?? new Set(subscribersOf(resource));
-  waitingFor.set(resource, waiting);
+  let waiting = waitingFor.get(resource);
+  if (!waiting) waitingFor.set(resource, (waiting = new Set(subscribersOf(resource))));
   for (const path of [...waiting].sort()) {
     const { since = null, period = 0, unanswered = null } = subscribers.get(resource, path) ?? {};
     if (since === null || time > since) waiting.delete(path);

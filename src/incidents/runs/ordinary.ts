@@ -1,7 +1,17 @@
 /** Nearly every run has only a status, times and counts. Such a run is logged in a short form. */
+import type { Target } from '../../avro/target.js';
 import type { Status } from '../../model/runs.js';
 import { TrackedRun } from './run.js';
 import { compact, Uuid, type Id } from './uuid.js';
+
+/** In the order of the schema's symbols. */
+export const STATUSES: readonly Status[] = ['started', 'skipped', 'completed', 'cancelled', 'failed'];
+
+export function indexOfStatus(status: Status): number {
+  let index = 0;
+  while (index < STATUSES.length && STATUSES[index] !== status) index++;
+  return index;
+}
 
 /** `schemas/ordinary-run.avsc` describes each field. */
 export interface OrdinaryRun {
@@ -47,30 +57,34 @@ function isWhole(value: number | null): boolean {
   return value === null || (Number.isSafeInteger(value) && value < 2 ** 50);
 }
 
-/** Reused, since each run is encoded before the next is shortened. */
-const [RUN_UUID, EVENT_UUID] = [Buffer.alloc(16), Buffer.alloc(16)];
-
-export function shorten(run: TrackedRun): OrdinaryRun {
+/** Field by field, since this is done for nearly every event. A test holds it to the schema. */
+export function writeOrdinary(target: Target, run: TrackedRun): Target {
   const { time, started_at, labelled_at } = run;
-  const runId = compact(run.runId);
-  const eventId = compact(run.eventId);
-  return {
-    run_id: typeof runId === 'string' ? runId : null,
-    run_uuid: typeof runId === 'string' ? null : runId.toBytes(RUN_UUID),
-    event_id: typeof eventId === 'string' ? eventId : null,
-    event_uuid: typeof eventId === 'string' ? null : eventId.toBytes(EVENT_UUID),
-    status: run.status,
-    time,
-    started_ms_before: started_at === null ? null : time - started_at,
-    received_ms_after: run.received_at - time,
-    labelled_ms_after: labelled_at === 0 ? null : labelled_at - time,
-    lead_ms: run.lead_ms,
-    alive: run.alive_at !== null,
-    duration_ms: run.duration_ms,
-    volume: run.volume,
-    rejected: run.rejected,
-    generation: run.generation,
-  };
+  writeId(target, compact(run.runId));
+  writeId(target, compact(run.eventId));
+  target.count(indexOfStatus(run.status));
+  target.long(time, 'time');
+  writeOptional(target, started_at === null ? null : time - started_at);
+  target.long(run.received_at - time, 'received_at');
+  writeOptional(target, labelled_at === 0 ? null : labelled_at - time);
+  target.long(run.lead_ms, 'lead_ms');
+  target.byte(run.alive_at === null ? 0 : 1);
+  writeOptional(target, run.duration_ms);
+  writeOptional(target, run.volume);
+  writeOptional(target, run.rejected);
+  target.long(run.generation, 'generation');
+  return target;
+}
+
+function writeId(target: Target, id: Id): void {
+  const isText = typeof id === 'string';
+  if (target.present(isText)) target.string(id, 'id');
+  target.present(!isText);
+  if (!isText) id.writeTo(target);
+}
+
+function writeOptional(target: Target, value: number | null): void {
+  if (target.present(value !== null)) target.long(value, 'run');
 }
 
 export function lengthen(short: OrdinaryRun): TrackedRun {

@@ -2,12 +2,13 @@
  * A resource's runs by slot. Runs are nearly all of the aggregator's memory, and as objects they made the
  * garbage collector its largest cost. So an ordinary run is a row of numbers, and an object only during a step.
  */
-import type { Status } from '../../model/runs.js';
-import { isOrdinary } from './ordinary.js';
+import { LIMITS } from '../limits.js';
+import { indexOfStatus, isOrdinary, STATUSES } from './ordinary.js';
 import { TrackedRun } from './run.js';
 import { compact, Uuid, type Id } from './uuid.js';
 
-const STATUSES: readonly Status[] = ['started', 'completed', 'failed', 'skipped', 'cancelled'];
+/** Of a full window, between two trims. */
+export const SLOTS = LIMITS.runs + LIMITS.runsPerTrim;
 
 /** The columns of a row. NaN stands for null, and a UUID takes four. */
 const [FLAGS, PLACE, LEAD, TIME, STARTED_AT, RECEIVED_AT, LABELLED_AT] = [0, 1, 2, 3, 4, 5, 6];
@@ -27,18 +28,24 @@ export class RunTable {
   read(slot: number): TrackedRun {
     const known = current.table === this && current.turns[slot] === current.turn && current.runs[slot];
     if (known) return known;
-    const at = slot * COLUMNS;
-    return this.remember(
-      this.cell(at + FLAGS) & IS_OBJECT ? (this.rest?.[2 * slot] as TrackedRun) : this.fromRow(slot),
-    );
+    const flags = this.rows[slot * COLUMNS + FLAGS] ?? 0;
+    return this.remember(flags & IS_OBJECT ? (this.rest?.[2 * slot] as TrackedRun) : this.fromRow(slot));
   }
 
   placeOf(slot: number): number {
-    return this.cell(slot * COLUMNS + PLACE);
+    return this.rows[slot * COLUMNS + PLACE] ?? NaN;
   }
 
   lastHeardOf(slot: number): number {
-    return this.placeOf(slot) + this.cell(slot * COLUMNS + LEAD);
+    return this.placeOf(slot) + (this.rows[slot * COLUMNS + LEAD] ?? NaN);
+  }
+
+  prefetch(slot: number): number {
+    const { rows } = this;
+    const at = slot * COLUMNS;
+    return at < rows.length
+      ? (rows[at] ?? 0) + (rows[at + (COLUMNS >> 1)] ?? 0) + (rows[at + COLUMNS - 1] ?? 0)
+      : 0;
   }
 
   /** Returns how it is kept. */
@@ -54,8 +61,8 @@ export class RunTable {
       (this.rest ??= [])[2 * run.slot] = run;
       return 'object';
     }
-    if (this.rest && this.cell(at + FLAGS) & IS_OBJECT) this.rest[2 * run.slot] = '';
-    rows[at + FLAGS] = STATUSES.indexOf(run.status) | (run.alive_at === null ? 0 : ALIVE);
+    if (this.rest && rows[at + FLAGS] === IS_OBJECT) this.rest[2 * run.slot] = '';
+    rows[at + FLAGS] = indexOfStatus(run.status) | (run.alive_at === null ? 0 : ALIVE);
     rows[at + TIME] = run.time;
     rows[at + STARTED_AT] = run.started_at ?? NaN;
     rows[at + RECEIVED_AT] = run.received_at;
@@ -70,28 +77,31 @@ export class RunTable {
   }
 
   private fromRow(slot: number): TrackedRun {
+    const { rows } = this;
     const at = slot * COLUMNS;
-    const flags = this.cell(at + FLAGS);
-    const run = new TrackedRun(this.readId(at + RUN_ID, 2 * slot), this.cell(at + RECEIVED_AT));
+    const flags = (rows[at + FLAGS] ?? 0) | 0;
+    const run = new TrackedRun(this.readId(at + RUN_ID, 2 * slot), rows[at + RECEIVED_AT] ?? 0);
     run.eventId = this.readId(at + EVENT_ID, 2 * slot + 1);
     run.status = STATUSES[flags & (ALIVE - 1)] ?? 'started';
     run.alive_at = flags & ALIVE ? run.received_at : null;
-    run.time = this.cell(at + TIME);
-    run.started_at = orNull(this.cell(at + STARTED_AT));
-    run.labelled_at = this.cell(at + LABELLED_AT);
-    run.lead_ms = this.cell(at + LEAD);
-    run.duration_ms = orNull(this.cell(at + DURATION));
-    run.volume = orNull(this.cell(at + VOLUME));
-    run.rejected = orNull(this.cell(at + REJECTED));
-    run.generation = this.cell(at + GENERATION);
-    run.place = this.cell(at + PLACE);
+    run.time = rows[at + TIME] ?? 0;
+    run.started_at = orNull(rows[at + STARTED_AT] ?? NaN);
+    run.labelled_at = rows[at + LABELLED_AT] ?? 0;
+    run.lead_ms = rows[at + LEAD] ?? 0;
+    run.duration_ms = orNull(rows[at + DURATION] ?? NaN);
+    run.volume = orNull(rows[at + VOLUME] ?? NaN);
+    run.rejected = orNull(rows[at + REJECTED] ?? NaN);
+    run.generation = (rows[at + GENERATION] ?? 0) | 0;
+    run.place = rows[at + PLACE] ?? 0;
     run.slot = slot;
     return run;
   }
 
   private readId(at: number, restAt: number): Id {
-    if (Number.isNaN(this.cell(at))) return this.rest?.[restAt] as string;
-    return new Uuid(this.cell(at) | 0, this.cell(at + 1) | 0, this.cell(at + 2) | 0, this.cell(at + 3) | 0);
+    const { rows } = this;
+    const first = rows[at] ?? NaN;
+    if (Number.isNaN(first)) return this.rest?.[restAt] as string;
+    return new Uuid(first | 0, (rows[at + 1] ?? 0) | 0, (rows[at + 2] ?? 0) | 0, (rows[at + 3] ?? 0) | 0);
   }
 
   private writeId(at: number, restAt: number, id: Id): void {
@@ -107,10 +117,6 @@ export class RunTable {
     rows[at + 3] = id.d;
   }
 
-  private cell(at: number): number {
-    return this.rows[at] ?? NaN;
-  }
-
   private remember(run: TrackedRun): TrackedRun {
     if (current.table !== this) {
       current.table = this;
@@ -120,9 +126,9 @@ export class RunTable {
     return (current.runs[run.slot] = run);
   }
 
-  /** To 1, 5 and 25 rows, the size of a full window, and then by half. `push` would leave a third unused. */
+  /** To 1 row, to 5, to a full window, and then by half. `push` would leave a third unused. */
   private grow(slots: number): void {
-    const size = [1, 5, 25].find((step) => step >= slots) ?? Math.ceil(1.5 * slots);
+    const size = [1, 5, SLOTS].find((step) => step >= slots) ?? Math.ceil(1.5 * slots);
     this.rows = this.rows.concat(new Array<number>(size * COLUMNS - this.rows.length).fill(NaN));
   }
 }

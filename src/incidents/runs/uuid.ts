@@ -1,4 +1,5 @@
 /** Most ids are UUIDs. Kept as strings, they would be most of what the garbage collector has to copy and trace. */
+import type { Target } from '../../avro/target.js';
 
 export type Id = string | Uuid;
 
@@ -21,30 +22,47 @@ export class Uuid {
     return new Uuid(bytes.readInt32BE(0), bytes.readInt32BE(4), bytes.readInt32BE(8), bytes.readInt32BE(12));
   }
 
-  toBytes(bytes: Buffer = Buffer.allocUnsafe(16)): Buffer {
-    for (let at = 0, shift = 24; at < 4; at++, shift -= 8) {
-      bytes[at] = this.a >> shift;
-      bytes[at + 4] = this.b >> shift;
-      bytes[at + 8] = this.c >> shift;
-      bytes[at + 12] = this.d >> shift;
-    }
-    return bytes;
+  /** As Avro's `bytes`. */
+  writeTo(target: Target): void {
+    target.count(16);
+    target.word(this.a);
+    target.word(this.b);
+    target.word(this.c);
+    target.word(this.d);
   }
 
   toString(): string {
-    const hex = this.toBytes().toString('hex');
-    return [hex.slice(0, 8), hex.slice(8, 12), hex.slice(12, 16), hex.slice(16, 20), hex.slice(20)].join('-');
+    const { a, b, c, d } = this;
+    // Joined, so that it is one flat string.
+    return [high(a) + low(a), high(b), low(b), high(c), low(c) + high(d) + low(d)].join('-');
   }
 }
 
+const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+const low = (word: number) => `${HEX[(word >> 8) & 0xff]}${HEX[word & 0xff]}`;
+const high = (word: number) => low(word >> 16);
+
 /** A `Uuid` if the text is a lower-case UUID, and otherwise the text. */
 export function compact(id: Id): Id {
-  if (typeof id !== 'string' || id.length !== 36) return id;
-  for (let at = 8; at <= 23; at += 5) if (id.charCodeAt(at) !== DASH) return id;
-  const [a0, a1, b0, b1] = [quad(id, 0), quad(id, 4), quad(id, 9), quad(id, 14)];
-  const [c0, c1, d0, d1] = [quad(id, 19), quad(id, 24), quad(id, 28), quad(id, 32)];
-  if ((a0 | a1 | b0 | b1 | c0 | c1 | d0 | d1) < 0) return id;
-  return new Uuid((a0 << 16) | a1, (b0 << 16) | b1, (c0 << 16) | c1, (d0 << 16) | d1);
+  return typeof id === 'string' && id.length === 36 ? (parse(id) ?? id) : id;
+}
+
+const words = new Int32Array(4);
+
+function parse(text: string): Uuid | undefined {
+  let word = 0;
+  let digits = 0;
+  for (let at = 0; at < 36; at++) {
+    const code = text.charCodeAt(at);
+    if (at === 8 || at === 13 || at === 18 || at === 23) {
+      if (code !== DASH) return undefined;
+      continue;
+    }
+    const digit = code < 128 ? (DIGITS[code] ?? -1) : -1;
+    if (digit < 0) return undefined;
+    words[digits++ >> 3] = word = (word << 4) | digit;
+  }
+  return new Uuid(words[0] ?? 0, words[1] ?? 0, words[2] ?? 0, words[3] ?? 0);
 }
 
 /** Both must be compact. */
@@ -59,11 +77,4 @@ export function hashOf(id: Id): number {
   if (typeof id !== 'string') sum = id.a ^ id.b ^ id.c ^ id.d;
   else for (let index = 0; index < id.length; index++) sum = (Math.imul(sum, 31) + id.charCodeAt(index)) | 0;
   return Math.imul(sum, 0x9e3779b1);
-}
-
-/** The value of four hex digits. Negative if one is none. */
-function quad(text: string, at: number): number {
-  let value = 0;
-  for (let index = at; index < at + 4; index++) value = (value << 4) | (DIGITS[text.charCodeAt(index)] ?? -1);
-  return value;
 }

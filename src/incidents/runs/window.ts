@@ -17,7 +17,7 @@ import {
   lastHeardOf,
   TrackedRun,
 } from './run.js';
-import { RunTable } from './table.js';
+import { RunTable, SLOTS } from './table.js';
 import { compact, hashOf, sameId, type Id } from './uuid.js';
 import { addWrite, type WriteSpan } from './write-log.js';
 
@@ -33,7 +33,6 @@ export interface DroppedRuns {
 }
 
 const droppedRuns = new Slice<DroppedRuns>('dropped');
-const SLOTS = LIMITS.runs + LIMITS.runsPerTrim;
 const SLOT_NAMES = Array.from({ length: SLOTS }, (_, slot) => `run:${slot}`);
 
 export function slotName(slot: number): string {
@@ -114,17 +113,32 @@ export class RunWindow {
 
   /** Those whose `lastHeardOf` is after the time. It reads no others. */
   heardOfAfter(time: number): TrackedRun[] {
-    const slots = this.marks.map((mark) => mark & SLOT_BITS);
-    return slots.filter((slot) => this.table.lastHeardOf(slot) > time).map((slot) => this.table.read(slot));
+    const { marks, table } = this;
+    const runs = [];
+    for (const mark of marks)
+      if (table.lastHeardOf(mark & SLOT_BITS) > time) runs.push(table.read(mark & SLOT_BITS));
+    return runs;
+  }
+
+  /** Reads the rows of the newest run and of the next. The result means nothing. */
+  prefetch(): number {
+    const { marks, table } = this;
+    if (marks.length === 0) return 0;
+    const free = this.dropped.free_slots;
+    const next = free.length > 0 ? (free[free.length - 1] ?? 0) : marks.length;
+    return (
+      (marks[0] ?? 0) + table.prefetch((marks[marks.length - 1] ?? 0) & SLOT_BITS) + table.prefetch(next)
+    );
   }
 
   find(runId: string): TrackedRun | undefined {
     const id = idOf(runId);
     const checksum = checksumOf(id);
-    for (let position = this.length - 1; position >= 0; position--) {
-      if (((this.marks[position] ?? 0) & CHECKSUM_BITS) !== checksum) continue;
+    const { marks } = this;
+    for (let position = marks.length - 1; position >= 0; position--) {
+      if (((marks[position] ?? 0) & CHECKSUM_BITS) !== checksum) continue;
       const run = this.at(position);
-      if (sameId(compact(run.runId), id)) return run;
+      if (run.runId === runId || sameId(compact(run.runId), id)) return run;
     }
     return undefined;
   }
@@ -246,11 +260,9 @@ export class RunWindow {
     const gone = ended.concat(unwatched);
     for (const run of gone) {
       if (run.slot >= SLOTS) this.remove(run);
-      else {
-        this.takeOut(run);
-        dropped.free_slots.push(run.slot);
-      }
+      else dropped.free_slots.push(run.slot);
     }
+    this.takeOutFree();
     dropped.generation++;
     this.saveDropped();
     return gone;
@@ -261,16 +273,17 @@ export class RunWindow {
   }
 
   private assignSlot(run: TrackedRun): void {
-    let slot = this.dropped.free_slots.pop();
-    if (slot === undefined) {
-      // With none free, the slots in use are the first few, unless a run was removed.
-      const used = this.marks.map((mark) => mark & SLOT_BITS);
-      slot = used.length;
-      if (used.some((other) => other >= used.length))
-        for (const taken = new Set(used); taken.has(slot);) slot--;
-    }
-    run.slot = slot;
+    run.slot = this.dropped.free_slots.pop() ?? this.unusedSlot();
     run.generation = this.dropped.generation;
+  }
+
+  /** With none free, the slots in use are the first few, unless a run was removed. */
+  private unusedSlot(): number {
+    const { marks } = this;
+    let slot = marks.length;
+    if (marks.every((mark) => (mark & SLOT_BITS) < marks.length)) return slot;
+    for (const taken = new Set(marks.map((mark) => mark & SLOT_BITS)); taken.has(slot);) slot--;
+    return slot;
   }
 
   private addMark(position: number, run: TrackedRun, checksum: number): void {
@@ -290,6 +303,17 @@ export class RunWindow {
     for (let later = position + 1; later < marks.length; later++) marks[later - 1] = marks[later] ?? 0;
     marks.pop();
     return mark & CHECKSUM_BITS;
+  }
+
+  private takeOutFree(): void {
+    const { marks } = this;
+    const free = this.dropped.free_slots;
+    let kept = 0;
+    for (const mark of marks) {
+      if (!free.includes(mark & SLOT_BITS)) marks[kept++] = mark;
+      else if (mark & RUNNING) this.runningCount--;
+    }
+    while (marks.length > kept) marks.pop();
   }
 
   private positionOf(slot: number): number {

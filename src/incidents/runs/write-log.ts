@@ -15,7 +15,9 @@ export function addWrite(spans: WriteSpan[], time: number, receivedAt: number, l
   let index = spans.length;
   while (index > 0 && (spans[index - 1]?.first ?? 0) > time) index--;
   if (time <= (spans[index - 1]?.last ?? -1)) return;
-  spans.splice(index, 0, { first: time, last: time, gap_ms: 0, lag_ms: receivedAt - time });
+  const span = { first: time, last: time, gap_ms: 0, lag_ms: receivedAt - time };
+  if (index === spans.length) spans.push(span);
+  else spans.splice(index, 0, span);
   while (spans.length > limit) mergeClosest(spans);
 }
 
@@ -44,7 +46,9 @@ function mergeClosest(spans: WriteSpan[]): void {
     bestGap = gap;
   }
   const kept = spans[best];
-  const [merged] = spans.splice(best + 1, 1);
+  const merged = spans[best + 1];
+  for (let index = best + 2; index < spans.length; index++) spans[index - 1] = spans[index] as WriteSpan;
+  spans.pop();
   if (!kept || !merged) return;
   kept.last = merged.last;
   kept.gap_ms = bestGap;

@@ -1,5 +1,7 @@
 /** The aggregator's keys are resources, but for one per channel that has a summary. */
 import type { Processor, Step } from '../../stream/topology.js';
+import { MonitoredResource } from '../monitors/index.js';
+import { prefetch } from '../prefetch.js';
 import { processor as resources, type Aggregator } from '../processor.js';
 import type { Aggregator as Shape } from '../resource.js';
 import { isSummaryKey } from './key.js';
@@ -23,6 +25,8 @@ export const processor: Processor<Keys> = {
     else if (input.kind === 'summary_item') summary.onItem(input.body);
     else if (input.kind === 'announced') summary.onAnswer();
   },
+
+  prefetch: (memos) => prefetch(memos.filter((memo) => memo instanceof MonitoredResource)),
 
   dueAt: (_head, memo) => memo?.dueAt,
 

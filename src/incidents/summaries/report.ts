@@ -17,7 +17,7 @@ const reported = new SliceMap<{ item: SummaryItem; channels: string[] }>('summar
 
 /** For the end of a step that may have changed an alert, a mute or the configuration. */
 export function reportToSummaries(resource: Resource): void {
-  if (!resource.step.config.hasSummaries && !reported.mayExist(resource)) return;
+  if (!mayReport(resource)) return;
   const slices = [alerts, mutes, reported];
   for (const id of [...new Set(slices.flatMap((slice) => [...slice.all(resource).keys()]))].sort()) {
     const [rule, alert] = [ruleOf(resource, id), alerts.get(resource, id)];
@@ -27,6 +27,7 @@ export function reportToSummaries(resource: Resource): void {
 }
 
 export function reportClosed(resource: Resource, alert: Alert, resolution: Resolution): void {
+  if (!mayReport(resource)) return;
   const { rule_id, since, updated_at: closed_at } = alert;
   const closed = { resource: resource.path, rule_id, since, closed_at, resolution, times: 1 };
   const known = reported.get(resource, rule_id)?.channels ?? [];
@@ -38,6 +39,10 @@ export function reportClosed(resource: Resource, alert: Alert, resolution: Resol
 /** For a resource that is being deleted. */
 export function leaveSummaries(resource: Resource): void {
   for (const [id] of reported.sorted(resource)) report(resource, id, null, []);
+}
+
+function mayReport(resource: Resource): boolean {
+  return resource.step.config.hasSummaries || reported.mayExist(resource);
 }
 
 function report(resource: Resource, ruleId: string, item: SummaryItem | null, wanted: string[]): void {

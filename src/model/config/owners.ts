@@ -24,6 +24,7 @@ export type WrittenOwner = z.input<typeof ownerSchema>;
 
 /** The names in the label `owner`, whether or not the configuration knows them. */
 export function ownerNames({ owner = '' }: Labels): string[] {
+  if (owner === '') return [];
   return [...new Set(owner.split(',').map((one) => one.trim()))].filter(Boolean);
 }
 
@@ -43,6 +44,7 @@ export class Owners {
 
   /** Every owner in the label: by its id if it is known, so that its aliases count as one. */
   namesOf(labels: Labels): string[] {
+    if (labels.owner === undefined) return [];
     const idsOf = (one: string) => this.byName.get(one.toLowerCase())?.map(({ id }) => id) ?? one;
     return [...new Set(ownerNames(labels).flatMap(idsOf))];
   }

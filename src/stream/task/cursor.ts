@@ -1,4 +1,4 @@
-import type { LogRecord } from '../log.js';
+import { valueBytesOf, type LogRecord } from '../log.js';
 
 /** What one fetch gave for one partition. */
 export interface Chunk {
@@ -13,6 +13,10 @@ export interface Chunk {
   quietAt?: number;
 }
 
+/** Records are parsed this many at a time, or fewer if they are large. */
+const RECORDS_AHEAD = 32;
+const BYTES_AHEAD = 64 * 1024;
+
 /** A task's place in one partition of one topic. A driver pushes chunks, and the task takes records. */
 export class Cursor {
   /** Where the next fetch starts. */
@@ -22,7 +26,8 @@ export class Cursor {
   private end = Infinity;
   private quietAt = 0;
   private readonly chunks: Chunk[] = [];
-  private head: LogRecord | undefined;
+  private parsed: LogRecord[] = [];
+  private taken = 0;
 
   /** `position` is the offset after the last handled record. 0 means wherever the log begins. */
   constructor(
@@ -43,22 +48,18 @@ export class Cursor {
   }
 
   peek(): LogRecord | undefined {
-    while (!this.head) {
-      const chunk = this.chunks[0];
-      if (!chunk) return undefined;
-      const result = chunk.records.next();
-      if (!result.done) return (this.head = result.value);
-      this.chunks.shift();
-      this.bufferedBytes -= chunk.bytes;
-      this.position = chunk.next;
-      this.quietAt = Math.max(this.quietAt, chunk.quietAt ?? 0);
-    }
-    return this.head;
+    return this.taken < this.parsed.length || this.parseMore() ? this.parsed[this.taken] : undefined;
   }
 
+  /** The record that `peek` gave, and a few that follow it. */
+  upcoming(): LogRecord[] {
+    return this.parsed.slice(this.taken);
+  }
+
+  /** It must be the record that `peek` gave. */
   take(record: LogRecord): void {
     this.position = record.offset + 1;
-    this.head = undefined;
+    this.taken++;
   }
 
   /** Every record appended up to this time has been handled. */
@@ -80,5 +81,27 @@ export class Cursor {
   /** Offsets not yet handled, or undefined before the first fetch. */
   get lag(): number | undefined {
     return this.end === Infinity ? undefined : Math.max(0, this.end - this.position);
+  }
+
+  /** Returns whether there were any. */
+  private parseMore(): boolean {
+    if (this.taken > 0) this.parsed = [];
+    this.taken = 0;
+    const { parsed, chunks } = this;
+    while (chunks.length > 0) {
+      const chunk = chunks[0] as Chunk;
+      for (let bytes = 0; parsed.length < RECORDS_AHEAD && bytes < BYTES_AHEAD;) {
+        const result = chunk.records.next();
+        if (result.done) break;
+        parsed.push(result.value);
+        bytes += valueBytesOf(result.value);
+      }
+      if (parsed.length > 0) return true;
+      chunks.shift();
+      this.bufferedBytes -= chunk.bytes;
+      this.position = chunk.next;
+      this.quietAt = Math.max(this.quietAt, chunk.quietAt ?? 0);
+    }
+    return false;
   }
 }

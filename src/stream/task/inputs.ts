@@ -6,10 +6,11 @@ import { isLeftBehind } from '../partitioner.js';
 import type { Shape, Topology } from '../topology.js';
 import type { Cursor } from './cursor.js';
 import { poisoned, recordPosition, SKIPPED, type ShouldSkip } from './poison.js';
+import { ReadAhead, type Decoded } from './read-ahead.js';
+import type { Restored } from './restore.js';
 
-export type NextInput<Input> = { cursor: Cursor; record: LogRecord } & (
-  { fault: undefined; key: string; input: Input } | { fault: { code: string; reason: string } }
-);
+export type NextInput<T extends Shape> =
+  Decoded<T> | { cursor: Cursor; record: LogRecord; fault: { code: string; reason: string } };
 
 /** A redriven record goes by its place in `redrives`, so that an earlier skip does not take it again. */
 export function positionOf(cursor: Cursor, record: LogRecord): string {
@@ -19,8 +20,9 @@ export function positionOf(cursor: Cursor, record: LogRecord): string {
 /** A task's input topics as one stream, merged by append time and decoded. */
 export class Inputs<T extends Shape> {
   /** Decoded, and not yet taken because its key waits for a timer. */
-  private held: NextInput<T['input']> | undefined;
+  private held: NextInput<T> | undefined;
   private lookingUp = false;
+  private readonly ahead: ReadAhead<T> | undefined;
 
   constructor(
     private readonly cursors: readonly Cursor[],
@@ -30,10 +32,15 @@ export class Inputs<T extends Shape> {
       topology: Topology<T>;
       settings: { group: string };
       partitions: number;
+      restored: Restored<T>;
       wake: () => void;
       shouldSkip?: ShouldSkip | undefined;
     },
-  ) {}
+  ) {
+    const { topology, restored, shouldSkip } = options;
+    // A record that may be poison must not be decoded before its turn.
+    if (topology.processor.prefetch && !shouldSkip) this.ahead = new ReadAhead(topology, restored.store);
+  }
 
   get readPast(): number {
     let time = Infinity;
@@ -51,7 +58,7 @@ export class Inputs<T extends Shape> {
     return this.redrives.drained && this.cursors.every((cursor) => cursor.drained);
   }
 
-  peek(): NextInput<T['input']> | undefined {
+  peek(): NextInput<T> | undefined {
     if (this.held || this.lookingUp) return this.held;
     if (this.redrives.peek()) return (this.held = this.nextRedriven()) ?? this.peek();
     if (!this.redrives.drained) return undefined;
@@ -66,10 +73,10 @@ export class Inputs<T extends Shape> {
         record = head;
       }
     }
-    return (this.held = first && record && this.decode(first, record));
+    return (this.held = first && record && (this.ahead?.take(first, record) ?? this.decode(first, record)));
   }
 
-  take(next: NextInput<T['input']>): void {
+  take(next: NextInput<T>): void {
     // A redriven record has the offset of its first place, and the cursor holds its wrapper.
     next.cursor.take(next.cursor.peek() ?? next.record);
     this.held = undefined;
@@ -81,7 +88,7 @@ export class Inputs<T extends Shape> {
     return head;
   }
 
-  private nextRedriven(): NextInput<T['input']> | undefined {
+  private nextRedriven(): NextInput<T> | undefined {
     const cursor = this.redrives;
     for (let wrapper = cursor.peek(); wrapper; wrapper = cursor.peek()) {
       try {
@@ -96,13 +103,13 @@ export class Inputs<T extends Shape> {
     return undefined;
   }
 
-  private decode(cursor: Cursor, record: LogRecord): NextInput<T['input']> | undefined {
+  private decode(cursor: Cursor, record: LogRecord): NextInput<T> | undefined {
     if (record.fault) return { cursor, record, fault: record.fault };
     if (this.options.shouldSkip?.(positionOf(cursor, record), record.time))
       return { cursor, record, fault: SKIPPED };
     try {
       const { key, input } = this.options.topology.decode(record);
-      return { cursor, record, fault: undefined, key, input };
+      return { cursor, record, fault: undefined, key, input, cell: undefined };
     } catch (error) {
       if (error instanceof BadInput)
         return { cursor, record, fault: { code: error.code, reason: error.message } };

@@ -38,7 +38,8 @@ export class Repartitioner<T extends Shape> {
       this.mailbox.add(key, time, input);
       return;
     }
-    batch.addRecord({ ...messageRecord(this.mail, key, input, { group: this.group, time }), partition });
+    const { topic, value } = messageRecord(this.mail, key, input, { group: this.group, time });
+    batch.addRecord({ topic, key, value, partition });
     this.progress.messagesSent++;
   }
 

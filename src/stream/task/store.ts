@@ -4,7 +4,7 @@ import { Heap } from '../heap.js';
 import { RecordBuffer } from '../record-buffer.js';
 import type { Entries, KeyState, Shape, Topology } from '../topology.js';
 
-type EntryWriter<Entry> = (key: string, name: string, entry: Entry | undefined) => void;
+type EntryWriter<T extends Shape> = (cell: Cell<T>, name: string, entry: T['entry'] | undefined) => void;
 
 /** The state of one key, and which parts of it changed since the last commit. */
 export class Cell<T extends Shape> implements KeyState<T>, Entries<T['entry']> {
@@ -22,11 +22,13 @@ export class Cell<T extends Shape> implements KeyState<T>, Entries<T['entry']> {
   firstEntry: T['entry'] | undefined = undefined;
   othersChanged: Map<string, T['entry'] | undefined> | undefined = undefined;
   queued = false;
+  /** What the keys of its entries begin with. */
+  entryPrefix: string | undefined = undefined;
   private stored: Map<string, T['entry']> | undefined = undefined;
 
   constructor(
     readonly key: string,
-    private readonly writeEntry: EntryWriter<T['entry']>,
+    private readonly writeEntry: EntryWriter<T>,
   ) {}
 
   get entries(): Entries<T['entry']> {
@@ -68,7 +70,7 @@ export class Cell<T extends Shape> implements KeyState<T>, Entries<T['entry']> {
     // What waits for the commit would be written after this, and win.
     if (name === this.firstChanged) this.firstChanged = this.firstEntry = undefined;
     else this.othersChanged?.delete(name);
-    this.writeEntry(this.key, name, entry);
+    this.writeEntry(this, name, entry);
   }
 
   release(name: string): void {
@@ -93,6 +95,10 @@ export class StateStore<T extends Shape> {
   /** The key's cell, or a new one that is kept only if something is saved in it. */
   cell(key: string): Cell<T> {
     return this.cells.get(key) ?? new Cell(key, this.writeEntry);
+  }
+
+  find(key: string): Cell<T> | undefined {
+    return this.cells.get(key);
   }
 
   all(): IterableIterator<Cell<T>> {
@@ -150,20 +156,22 @@ export class StateStore<T extends Shape> {
       const { key, state } = cell;
       if (cell.headChanged)
         write(changeKey.head(key), state === undefined ? null : this.codec('head').encode(state));
-      if (cell.firstChanged !== undefined) writeEntry(key, cell.firstChanged, cell.firstEntry);
-      if (cell.othersChanged) for (const [name, entry] of cell.othersChanged) writeEntry(key, name, entry);
+      if (cell.firstChanged !== undefined) writeEntry(cell, cell.firstChanged, cell.firstEntry);
+      if (cell.othersChanged) for (const [name, entry] of cell.othersChanged) writeEntry(cell, name, entry);
       cell.headChanged = cell.queued = false;
       cell.firstChanged = cell.firstEntry = cell.othersChanged = undefined;
-      if (state === undefined && cell.size === 0) this.cells.delete(key);
+      cell.kept = state !== undefined || cell.size > 0;
+      if (!cell.kept) this.cells.delete(key);
     }
     this.changed = [];
   }
 
-  private readonly writeEntry: EntryWriter<T['entry']> = (key, name, entry) =>
-    this.changes.add(
-      changeKey.entry(key, name),
-      entry === undefined ? null : this.codec('entry').encode(entry),
-    );
+  private readonly writeEntry: EntryWriter<T> = (cell, name, entry) => {
+    const prefix = (cell.entryPrefix ??= changeKey.entry(cell.key, ''));
+    const codec = this.topology.state?.entry;
+    if (entry !== undefined && codec?.stage) this.changes.addStaged(prefix, name, codec.stage(entry));
+    else this.changes.add(prefix + name, entry === undefined ? null : this.codec('entry').encode(entry));
+  };
 
   private keep(cell: Cell<T>): void {
     if (!cell.kept) this.cells.set(cell.key, cell);

@@ -2,7 +2,7 @@ import { changeKey, checkpointCodec } from '../changelog.js';
 import type { ConfigTable } from '../config-table.js';
 import { REDRIVES } from '../dead-letters.js';
 import { Fatal } from '../faults.js';
-import type { LogRecord } from '../log.js';
+import { valueBytesOf, type LogRecord } from '../log.js';
 import { partitionOf } from '../partitioner.js';
 import type { GroupSettings, KeyState, Shape, Topology } from '../topology.js';
 import { Batch } from './batch.js';
@@ -290,7 +290,7 @@ export class Task<T extends Shape> {
       if (this.change.sweep.visit(next.key)) return true;
       // The key's earlier messages go first, even if the mailbox's first one waits for another key's timer.
       if (this.handleMessage(mailbox.peekFor(next.key))) return true;
-      const cell = store.cell(next.key);
+      const cell = next.cell?.kept ? next.cell : store.cell(next.key);
       this.blocked = this.waitsForTimer(cell, now);
       if (this.blocked) return false;
       // Again, for the crash trace: the record may have waited since it was decoded.
@@ -305,7 +305,7 @@ export class Task<T extends Shape> {
     }
     this.inputs.take(next);
     this.time = Math.max(this.time, record.time - 1);
-    this.runner.batch.inputBytes += record.valueBytes ?? record.value?.length ?? 0;
+    this.runner.batch.inputBytes += valueBytesOf(record);
     return true;
   }
 
