@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import avro from 'avsc';
 import { BadInput } from '../model/errors.js';
-import { compileReader, compileWriter, type Write } from './compile.js';
+import { compileReader, compileWriter, type Read, type Write } from './compile.js';
 import { datumReader, parseSchema, type DatumReader } from './reader.js';
 import { readPlain } from './source.js';
 import { emptyTarget, type Target } from './target.js';
@@ -25,6 +25,7 @@ export class AvroCodec<T> implements Codec<T> {
   private current: Version | undefined = undefined;
   private former: Version[] | undefined = undefined;
   private write: Write<T> | undefined = undefined;
+  private read: Read<T> | undefined = undefined;
   private readonly fieldWriters = new Map<string, Write<unknown>>();
 
   /** `recurring` names the fields whose strings are few and come again and again. */
@@ -65,8 +66,18 @@ export class AvroCodec<T> implements Codec<T> {
   readerOf(writer: avro.Type): DatumReader {
     const read = datumReader(this.type, writer);
     if (!singleObjectHeader(writer).equals(this.header)) return read;
-    const compiled = compileReader(this.type, this.recurring);
-    return (bytes, start) => readPlain(compiled, bytes, start) ?? read(bytes, start);
+    return (bytes, start) => readPlain(this.compiled, bytes, start) ?? read(bytes, start);
+  }
+
+  private get compiled(): Read<T> {
+    return (this.read ??= compileReader(this.type, this.recurring));
+  }
+
+  /** For a value within larger bytes. Undefined unless it is plain and of the current version: then use `decode`. */
+  decodeInPlace(bytes: Buffer, start: number, end: number): T | undefined {
+    const isCurrent =
+      end - start >= HEADER_BYTES && isFramed(bytes, start) && this.version.wrote(bytes, start);
+    return isCurrent ? readPlain(this.compiled, bytes, start + HEADER_BYTES, end) : undefined;
   }
 
   encode(value: T): Buffer {
@@ -101,7 +112,7 @@ export class AvroCodec<T> implements Codec<T> {
   }
 
   decode(bytes: Buffer): T {
-    if (bytes[0] !== 0xc3 || bytes[1] !== 0x01) {
+    if (!isFramed(bytes, 0)) {
       const message =
         'The value is not framed Avro: it must begin with C3 01 and a fingerprint, or with 00 and a schema id.';
       throw new BadInput('not_avro', message);
@@ -122,6 +133,10 @@ export class AvroCodec<T> implements Codec<T> {
   }
 }
 
+function isFramed(bytes: Buffer, at: number): boolean {
+  return bytes[at] === 0xc3 && bytes[at + 1] === 0x01;
+}
+
 class Version {
   readonly header: Buffer;
   read: DatumReader | undefined = undefined;
@@ -134,8 +149,8 @@ class Version {
     this.high = this.header.readInt32BE(6);
   }
 
-  wrote(bytes: Buffer): boolean {
-    return bytes.readInt32BE(2) === this.low && bytes.readInt32BE(6) === this.high;
+  wrote(bytes: Buffer, at = 0): boolean {
+    return bytes.readInt32BE(at + 2) === this.low && bytes.readInt32BE(at + 6) === this.high;
   }
 
   writeHeader(target: Target): void {

@@ -3,11 +3,16 @@ import { Recurring } from './recurring.js';
 const UNUSUAL = new RangeError('Not plain Avro');
 
 /** Undefined for anything but one plain, whole value. The general reader then gives the value or the reason. */
-export function readPlain<T>(read: (source: Source) => T, bytes: Buffer, start: number): T | undefined {
-  const source = new Source(bytes, start);
+export function readPlain<T>(
+  read: (source: Source) => T,
+  bytes: Buffer,
+  start: number,
+  end = bytes.length,
+): T | undefined {
+  const source = new Source(bytes, start, end);
   try {
     const value = read(source);
-    return source.at === bytes.length ? value : undefined;
+    return source.at === end ? value : undefined;
   } catch (error) {
     if (error === UNUSUAL) return undefined;
     throw error;
@@ -17,11 +22,12 @@ export function readPlain<T>(read: (source: Source) => T, bytes: Buffer, start: 
 const words = new Recurring<string>(63, 3);
 const maps = new Recurring<object>(191);
 
-/** Reads Avro's primitive types, and never past the end. */
+/** Reads Avro's primitive types. It may read a number past `end`, which `readPlain` then notices, and nothing longer. */
 export class Source {
   constructor(
     private readonly bytes: Buffer,
     public at: number,
+    private readonly end: number,
   ) {}
 
   boolean(): boolean {
@@ -60,12 +66,12 @@ export class Source {
   count(): number {
     const first = this.bytes[this.at] ?? 1;
     const count = first & 0x81 ? this.long() : this.byte() >> 1;
-    if (count < 0 || this.at + count > this.bytes.length) throw UNUSUAL;
+    if (count < 0 || this.at + count > this.end) throw UNUSUAL;
     return count | 0;
   }
 
   double(): number {
-    if (this.at + 8 > this.bytes.length) throw UNUSUAL;
+    if (this.at + 8 > this.end) throw UNUSUAL;
     return this.bytes.readDoubleLE((this.at += 8) - 8);
   }
 

@@ -42,7 +42,7 @@ export function shutdownSignal(): AbortSignal {
 
 const LEAST_PERCENT = 30;
 const MOST_PERCENT = 300;
-const HEADROOM_BYTES = 64 * 1024 * 1024;
+const MIB = 1024 * 1024;
 
 /**
  * On a machine with memory to spare, V8 lets the heap grow to four times what is live before it collects.
@@ -52,7 +52,10 @@ const HEADROOM_BYTES = 64 * 1024 * 1024;
 export function keepHeapSmall(): void {
   const adjust = () => {
     const old = getHeapSpaceStatistics().find((space) => space.space_name === 'old_space');
-    const percent = Math.round((100 * HEADROOM_BYTES) / (old?.space_used_size ?? Infinity));
+    const used = old?.space_used_size ?? Infinity;
+    // Fetched bytes count against the headroom too, and a larger heap costs more to collect.
+    const headroom = Math.min(Math.max(0.8 * used, 64 * MIB), 96 * MIB);
+    const percent = Math.round((100 * headroom) / used);
     setFlagsFromString(`--heap-growing-percent=${Math.min(Math.max(percent, LEAST_PERCENT), MOST_PERCENT)}`);
   };
   adjust();

@@ -9,7 +9,7 @@ export function prefetch(resources: readonly MonitoredResource[]): void {
   let sum = 0;
   for (const { head, profile, store, dueAt, expiresAt, heardUntil, rules } of resources) {
     sum += head.labelled_at + profile.max_runtime.since + dueAt + expiresAt + heardUntil + rules.length;
-    sum += Number(store.has(0));
+    sum += (profile.sla.ms ?? 0) + Number(store.has(0));
   }
   for (const { runs } of resources) sum += runs.loggedLabelTime + runs.dropped.dropped_to + runs.length;
   for (const { runs } of resources) sum += runs.prefetch();

@@ -44,7 +44,7 @@ export interface Profile {
 }
 
 const profiles = new Slice<Profile>('profile', { invalidates: 'status' });
-const NO_CONDITIONS: readonly Condition[] = [];
+export const NO_CONDITIONS: readonly Condition[] = [];
 
 /**
  * What every phase may know of a resource. It lasts while the key is in memory, and a restore builds it

@@ -14,7 +14,7 @@ import { mutes } from './alerts/alert.js';
 import { wasWritten } from './lineage/dependants.js';
 import { inputsOf, lineageOf, watchesWrites } from './lineage/inputs.js';
 import { urlOf } from './profile.js';
-import type { Resource } from './resource.js';
+import { NO_CONDITIONS, type Resource } from './resource.js';
 import { schedulesInForce } from './rhythm/auto.js';
 import { destinationsOf } from './runs/detail.js';
 import { isCompleted } from './runs/run.js';
@@ -54,7 +54,7 @@ export function setConditions(resource: Resource, found: Condition[]): void {
     .sort(compareConditions)
     .map((it) => ({ ...it, since: began?.get(identityOf(it)) ?? it.since }));
   if (after.length === before.length && after.every((it, index) => isSame(it, before[index]))) return;
-  resource.conditions = after;
+  resource.conditions = after.length > 0 ? after : NO_CONDITIONS;
   store.invalid |= DERIVED.status;
 }
 

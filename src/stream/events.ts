@@ -2,9 +2,9 @@ import { COUNT_LIMITS, countProblem } from '../model/counts.js';
 import { BadInput, describeProblem } from '../model/errors.js';
 import { stamp, type DraftEvent, type ReceivedEvent, type WireEvent } from '../model/event.js';
 import { checkEventSize, eventCodec } from '../avro/codecs.js';
-import { normaliseEvent } from '../model/event-rules.js';
+import { EVENT_LIMITS, normaliseEvent } from '../model/event-rules.js';
 import { resourceKey } from '../model/resource.js';
-import type { LogRecord, Outgoing } from './log.js';
+import { valueBytesOf, type LogRecord, type Outgoing } from './log.js';
 
 /** The record that carries an event. Throws `BadInput` if the event is too large. */
 export function eventRecord(event: DraftEvent, topic: 'events' | 'signals' = 'events'): Outgoing {
@@ -23,10 +23,9 @@ export type EventDecoder = (record: LogRecord) => { key: string; input: Received
 /** The `decode` of every topology that reads `events` or `signals`. The record's own key is not trusted. */
 export function eventDecoder(registry?: RegistryFraming): EventDecoder {
   return (record) => {
-    const { value } = record;
-    const wire = readValue(value, registry);
+    const wire = record.readValue?.(readOrdinary) ?? readValue(record.value, registry);
     // An item takes at least a byte, so only a large record can hold too many.
-    const tooMany = (value?.length ?? 0) > COUNT_LIMITS.items && countProblem(wire);
+    const tooMany = valueBytesOf(record) > COUNT_LIMITS.items && countProblem(wire);
     const author = record.topic === 'signals' ? 'pipewatch' : 'producer';
     const problems = tooMany ? [tooMany] : normaliseEvent(wire, author);
     if (problems.length > 0)
@@ -35,6 +34,10 @@ export function eventDecoder(registry?: RegistryFraming): EventDecoder {
     event.received_at = record.time;
     return { key: resourceKey(event), input: event };
   };
+}
+
+function readOrdinary(bytes: Buffer, start: number, end: number): WireEvent | undefined {
+  return end - start <= EVENT_LIMITS.bytes ? eventCodec.decodeInPlace(bytes, start, end) : undefined;
 }
 
 function readValue(bytes: Buffer | null, registry: RegistryFraming | undefined): WireEvent {

@@ -11,6 +11,8 @@ export interface LogRecord {
   readonly value: Buffer | null;
   /** The length of the value, where a driver has it without making a view. */
   readonly valueBytes?: number;
+  /** Where a driver has it: reads the value in place, which spares the view. */
+  readValue?<Value>(read: (bytes: Buffer, start: number, end: number) => Value): Value;
   /** Set when the record stands for bytes that could not be read, with the reason. */
   readonly fault?: { code: string; reason: string };
 }

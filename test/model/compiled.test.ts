@@ -88,6 +88,18 @@ test('events with the same labels share them, and labels that share a slot are k
   expect(Object.isFrozen(read(all[0]))).toBe(true);
 });
 
+test('an event is read in place only if it is whole, whatever follows it', () => {
+  const codec = AvroCodec.load('event', ['labels']);
+  const property = fc.property(valuesOf(codec.type), fc.noBias(fc.nat()), (value, cut) => {
+    const bytes = codec.encode(value);
+    const around = Buffer.concat([Buffer.from('ab'), bytes, Buffer.alloc(50)]);
+    const read = (length) => codec.decodeInPlace(around, 2, 2 + length);
+    expect(read(bytes.length)).toEqual(codec.decode(bytes));
+    expect([read(cut % bytes.length), read(bytes.length + 1)]).toEqual([undefined, undefined]);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
 test('one field of a record is written as the whole record would be', () => {
   const codec = AvroCodec.load('resource-letter');
   for (const [name, value] of Object.entries({ event: Buffer.from('ab'), unwatch: { from: 'job/a' } }))

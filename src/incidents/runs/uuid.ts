@@ -8,6 +8,8 @@ const DIGITS = Int8Array.from({ length: 128 }, (_, code) =>
   '0123456789abcdef'.indexOf(String.fromCharCode(code)),
 );
 const DASH = 0x2d;
+/** Of the digits in the text. */
+const PLACES = Int8Array.from({ length: 36 }, (_, at) => at).filter((at) => ![8, 13, 18, 23].includes(at));
 
 /** Its 128 bits as four signed integers, the highest first. */
 export class Uuid {
@@ -50,19 +52,16 @@ export function compact(id: Id): Id {
 const words = new Int32Array(4);
 
 function parse(text: string): Uuid | undefined {
+  for (let at = 8; at <= 23; at += 5) if (text.charCodeAt(at) !== DASH) return undefined;
   let word = 0;
-  let digits = 0;
-  for (let at = 0; at < 36; at++) {
-    const code = text.charCodeAt(at);
-    if (at === 8 || at === 13 || at === 18 || at === 23) {
-      if (code !== DASH) return undefined;
-      continue;
-    }
-    const digit = code < 128 ? (DIGITS[code] ?? -1) : -1;
-    if (digit < 0) return undefined;
-    words[digits++ >> 3] = word = (word << 4) | digit;
+  let faults = 0;
+  for (let index = 0; index < 32; index++) {
+    const code = text.charCodeAt(PLACES[index] ?? 0);
+    const digit = DIGITS[code & 0x7f] ?? -1;
+    faults |= (digit >> 4) | (code >> 7);
+    words[index >> 3] = word = (word << 4) | digit;
   }
-  return new Uuid(words[0] ?? 0, words[1] ?? 0, words[2] ?? 0, words[3] ?? 0);
+  return faults ? undefined : new Uuid(words[0] ?? 0, words[1] ?? 0, words[2] ?? 0, words[3] ?? 0);
 }
 
 /** Both must be compact. */

@@ -140,6 +140,10 @@ class BatchRecord implements LogRecord {
     return this.valueLength < 0 ? null : this.bytes.subarray(this.valueAt, this.valueAt + this.valueLength);
   }
 
+  readValue<Value>(read: (bytes: Buffer, start: number, end: number) => Value): Value {
+    return read(this.bytes, this.valueAt, this.valueAt + this.valueBytes);
+  }
+
   get valueBytes(): number {
     return Math.max(0, this.valueLength);
   }
