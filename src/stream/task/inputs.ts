@@ -38,8 +38,9 @@ export class Inputs<T extends Shape> {
     },
   ) {
     const { topology, restored, shouldSkip } = options;
-    // A record that may be poison must not be decoded before its turn.
-    if (topology.processor.prefetch && !shouldSkip) this.ahead = new ReadAhead(topology, restored.store);
+    // A record that may be poison must not be decoded before its turn, and with several topics the next are not known.
+    if (topology.processor.prefetch && !shouldSkip && cursors.length === 1)
+      this.ahead = new ReadAhead(topology, restored.store);
   }
 
   get readPast(): number {

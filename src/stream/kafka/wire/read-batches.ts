@@ -141,7 +141,7 @@ class BatchRecord implements LogRecord {
   }
 
   readValue<Value>(read: (bytes: Buffer, start: number, end: number) => Value): Value {
-    return read(this.bytes, this.valueAt, this.valueAt + this.valueBytes);
+    return read(this.bytes, this.valueAt, Math.min(this.valueAt + this.valueBytes, this.bytes.length));
   }
 
   get valueBytes(): number {
