@@ -103,6 +103,13 @@ describe('record batches', () => {
     expect(batches.map((batch) => batch.readInt32BE(53))).toEqual([2 ** 31 - 3, 2 ** 31 - 1, 1]);
   });
 
+  test('a value that claims more bytes than its batch holds ends with the batch', () => {
+    const body = stored(0, ['abcdef']).subarray(61, -4);
+    const [record] = read([stored(0, ['abcdef'], { body }), stored(1, ['next'])]).records;
+    expect(String(record.value)).toBe('abc');
+    expect(record.readValue((_, start, end) => end - start)).toBe(3);
+  });
+
   test('a fetch may begin within one batch and end within another', () => {
     const { records, next } = read([stored(0, ['a', 'b']), stored(2, ['c']).subarray(0, -1)], 1);
     expect([valuesOf(records), next]).toEqual([['b'], 2]);

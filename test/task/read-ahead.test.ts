@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { BadInput } from '../../src/model/errors.js';
 import { readState } from '../../src/stream/changelog.js';
 import { deadLetterCodec } from '../../src/stream/dead-letters.js';
-import { keyOn, watchdog, world } from './watchdog.js';
+import { keyOn, record, watchdog, world } from './watchdog.js';
 
 const key = keyOn(0);
 
@@ -54,4 +54,20 @@ test('a record that breaks the decoder is named, and not the one before it', asy
   await start(counter());
   await send(20_000, { key }, { key }, { key, poison: true });
   await expect(driver.settle()).rejects.toThrow('cannot handle events/0/2');
+});
+
+test('each record is decoded once, though two topics take turns', async () => {
+  const { driver, start, barks } = world();
+  const topology = counter();
+  let decoded = 0;
+  const decode = (next) => {
+    decoded++;
+    return topology.decode(next);
+  };
+  for (let index = 0; index < 40; index++)
+    await driver.appendAt(20_000 + index, [{ ...record({ key }), topic: index % 2 ? 'signals' : 'events' }]);
+  await start({ ...topology, decode }, { topics: ['events', 'signals'] });
+  await driver.settle();
+  expect(barks()).toHaveLength(40);
+  expect(decoded).toBe(40);
 });
