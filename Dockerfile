@@ -15,6 +15,8 @@ RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:24-slim
 ENV NODE_ENV=production PIPEWATCH_DATA=/data PIPEWATCH_OPS_HOST=0.0.0.0 PIPEWATCH_OPS_PORT=7440
+# Node 24's larger young heap would add about 70 MiB to an aggregator.
+ENV NODE_OPTIONS=--max-semi-space-size=16
 WORKDIR /app
 COPY package.json LICENSE ./
 COPY --from=dependencies /app/node_modules node_modules
