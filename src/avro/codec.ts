@@ -140,24 +140,24 @@ function isFramed(bytes: Buffer, at: number): boolean {
 class Version {
   readonly header: Buffer;
   read: DatumReader | undefined = undefined;
-  private readonly low: number;
-  private readonly high: number;
+  private readonly firstWord: number;
+  private readonly secondWord: number;
 
   constructor(readonly type: avro.Type) {
     this.header = singleObjectHeader(type);
-    this.low = this.header.readInt32BE(2);
-    this.high = this.header.readInt32BE(6);
+    this.firstWord = this.header.readInt32BE(2);
+    this.secondWord = this.header.readInt32BE(6);
   }
 
   wrote(bytes: Buffer, at = 0): boolean {
-    return bytes.readInt32BE(at + 2) === this.low && bytes.readInt32BE(at + 6) === this.high;
+    return bytes.readInt32BE(at + 2) === this.firstWord && bytes.readInt32BE(at + 6) === this.secondWord;
   }
 
   writeHeader(target: Target): void {
     target.byte(0xc3);
     target.byte(0x01);
-    target.word(this.low);
-    target.word(this.high);
+    target.word(this.firstWord);
+    target.word(this.secondWord);
   }
 }
 

@@ -114,10 +114,11 @@ export class Source {
       }
     }
     const end = this.at;
-    const known = end - start <= maps.longest ? maps.find(bytes, start, end) : undefined;
-    if (known) return known;
     this.at = start;
-    return end - start <= maps.longest ? maps.keep(bytes, start, end, Object.freeze(read(this))) : read(this);
+    if (end - start > maps.longest) return read(this);
+    const map = maps.find(bytes, start, end) ?? maps.keep(bytes, start, end, Object.freeze(read(this)));
+    this.at = end;
+    return map;
   }
 
   key(): string {

@@ -122,9 +122,7 @@ export class Target {
     this.reserve(length + 1);
     const { bytes } = this;
     const start = this.at + 1;
-    let bits = 0;
-    for (let index = 0; index < length; index++) bits |= bytes[start + index] = text.charCodeAt(index);
-    if (bits >= 0x80) return false;
+    if (!writeAscii(bytes, start, text)) return false;
     bytes[start - 1] = length << 1;
     this.at = start + length;
     return true;
@@ -141,6 +139,13 @@ export class Target {
     this.view = new DataView(this.memory);
     this.bytes.set(written);
   }
+}
+
+/** Returns false if the text is not ASCII. For short text, this loop is quicker than a call into Node. */
+export function writeAscii(bytes: Uint8Array, at: number, text: string): boolean {
+  let bits = 0;
+  for (let index = 0; index < text.length; index++) bits |= bytes[at + index] = text.charCodeAt(index);
+  return bits < 0x80;
 }
 
 const shared = new Target();

@@ -74,7 +74,7 @@ export class Store {
 
 abstract class Kind<Value> {
   protected readonly number: number;
-  protected readonly invalidates: number;
+  private readonly invalidates: number;
 
   constructor(
     protected readonly kind: string,
@@ -93,9 +93,13 @@ abstract class Kind<Value> {
     return (store.entries.get(name) as SliceEntry | undefined)?.value as Value | undefined;
   }
 
-  protected write({ store }: Owner, name: string, value: Value): void {
+  protected noteWrite(store: Store): void {
     store.mark(this.number, true);
     store.invalid |= this.invalidates;
+  }
+
+  protected write({ store }: Owner, name: string, value: Value): void {
+    this.noteWrite(store);
     const entry = store.entries.get(name) as SliceEntry | undefined;
     if (entry && entry.value === value) store.entries.log(name, entry);
     else store.entries.set(name, { kind: this.kind, value });
@@ -119,8 +123,7 @@ export class Slice<Value> extends Kind<Value> {
 
   /** For a value that changes often and is costly to make: `entry.value` is read only when it is needed. */
   setLazily({ store }: Owner, entry: SliceEntry & { value: Value }): void {
-    store.mark(this.number, true);
-    store.invalid |= this.invalidates;
+    this.noteWrite(store);
     store.entries.set(this.kind, entry);
   }
 

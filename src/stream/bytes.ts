@@ -51,13 +51,6 @@ export class ByteReader {
   }
 }
 
-/** Returns false if the text is not ASCII. For a key, this loop is quicker than a call into Node. */
-export function writeAscii(bytes: Uint8Array, at: number, text: string): boolean {
-  let bits = 0;
-  for (let index = 0; index < text.length; index++) bits |= bytes[at + index] = text.charCodeAt(index);
-  return bits < 0x80;
-}
-
 /** Collects the small fields of a request around its large parts, which are copied only once. */
 export class ByteWriter {
   private readonly parts: Buffer[] = [];

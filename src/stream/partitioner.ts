@@ -1,4 +1,4 @@
-import { writeAscii } from './bytes.js';
+import { writeAscii } from '../avro/target.js';
 import type { LogRecord } from './log.js';
 
 /** Compacted topics that are keyed like `events`, and hold the latest value of each key. */

@@ -1,5 +1,5 @@
-import type { Target } from '../avro/target.js';
-import { ByteReader, writeAscii } from './bytes.js';
+import { writeAscii, type Target } from '../avro/target.js';
+import { ByteReader } from './bytes.js';
 import type { Outgoing } from './log.js';
 
 /** Leaves room under Kafka's default `max.message.bytes` of 1 MiB. One larger record goes alone. */
@@ -31,7 +31,10 @@ export class RecordBuffer {
 
   static pack(records: readonly KeyAndValue[]): PackedRecords[] {
     const buffer = new RecordBuffer();
-    const size = records.reduce((sum, { key, value }) => sum + mostBytes(key, value), 0);
+    const size = records.reduce(
+      (sum, { key, value }) => sum + mostBytes(key?.length ?? 0, value?.length ?? 0),
+      0,
+    );
     buffer.reserve(Math.min(size, BATCH_BYTES));
     for (const { key, value } of records) buffer.add(key, value);
     return buffer.take();
@@ -76,7 +79,7 @@ export class RecordBuffer {
 
   /** Writes what comes before the key, and returns where that goes. Until `close`, nothing has been added. */
   private open(keyLength: number, valueLength: number): number {
-    this.reserve(RECORD_OVERHEAD + keyLength + valueLength);
+    this.reserve(mostBytes(keyLength, valueLength));
     const { bytes, count } = this;
     const length = 3 + varintSize(count) + fieldSize(keyLength) + fieldSize(valueLength);
     let at = writeVarint(bytes, this.at, length);
@@ -121,8 +124,8 @@ export function* unpack(packed: readonly PackedRecords[]): Generator<KeyAndValue
   }
 }
 
-function mostBytes(key: KeyAndValue['key'], value: KeyAndValue['value']): number {
-  return RECORD_OVERHEAD + (key?.length ?? 0) + (value?.length ?? 0);
+function mostBytes(keyLength: number, valueLength: number): number {
+  return RECORD_OVERHEAD + keyLength + valueLength;
 }
 
 function fieldSize(length: number): number {

@@ -84,7 +84,7 @@ export function reviewAlerts(resource: Resource, relabelled: boolean, resolution
     const rule = ruleOf(resource, id);
     if (!rule || !carriesOver(resource, rule, alert)) close(resource, alert, { resolution: 'rule_changed' });
   }
-  for (const [id] of mutes.sorted(resource)) if (!ruleOf(resource, id)) mutes.delete(resource, id);
+  for (const id of mutes.ids(resource)) if (!ruleOf(resource, id)) mutes.delete(resource, id);
   evaluateRules(resource, resolution);
   for (const [id, alert] of alerts.sorted(resource)) {
     const rule = ruleOf(resource, id);

@@ -62,7 +62,7 @@ function onRegister(resource: Resource, { from, dashboard }: Bodies['register'])
 function tellInputs(resource: Resource, inputs: string[]): boolean {
   if (sameList(inputs, toldInputs.get(resource) ?? [])) return false;
   toldInputs.set(resource, inputs);
-  for (const [path] of downstream.sorted(resource))
+  for (const path of downstream.ids(resource))
     resource.send(path, { kind: 'inputs', body: { from: resource.path, inputs } });
   return true;
 }
@@ -74,7 +74,7 @@ function register(resource: Resource, inputs: string[]): void {
   const isSame = (['name', 'owner', 'url'] as const).every((key) => dashboard[key] === known?.dashboard[key]);
   if (known ? isSame && sameList(inputs, known.inputs) : inputs.length === 0) return;
   registered.set(resource, { dashboard, inputs, is_cut: known?.is_cut ?? false });
-  for (const [ancestor] of isSame ? [] : ancestors.sorted(resource))
+  for (const ancestor of isSame ? [] : ancestors.ids(resource))
     resource.send(ancestor, { kind: 'register', body: { from: path, dashboard } });
   walkUpstream(resource);
 }
@@ -96,7 +96,7 @@ function walkUpstream(resource: Resource): void {
     for (const input of ancestors.get(resource, path) ?? []) if (input !== from) found.add(input);
   }
   const wanted = new Set([...found].slice(0, LIMITS.dashboardAncestors));
-  for (const path of [...ancestors.all(resource).keys()].filter((it) => !wanted.has(it)).sort()) {
+  for (const path of ancestors.ids(resource).filter((it) => !wanted.has(it))) {
     ancestors.delete(resource, path);
     resource.send(path, { kind: 'register', body: { from, dashboard: null } });
   }

@@ -55,7 +55,7 @@ function forgetUnused(resource: Resource): void {
     if (used !== undefined) unusedSince.delete(resource, id);
     else if (unusedSince.get(resource, id) === undefined) unusedSince.set(resource, id, since);
   }
-  for (const [id] of unusedSince.sorted(resource))
+  for (const id of unusedSince.ids(resource))
     if (!destinationsOf(resource).includes(id)) unusedSince.delete(resource, id);
 }
 

@@ -39,7 +39,7 @@ export class Latch<Name extends string = ConditionType> {
 
   /** Deletes the latches that `isObsolete` picks by name. */
   static forget(resource: Resource, isObsolete: (name: string) => boolean): void {
-    for (const [name] of latches.sorted(resource)) if (isObsolete(name)) latches.delete(resource, name);
+    for (const name of latches.ids(resource)) if (isObsolete(name)) latches.delete(resource, name);
   }
 
   /** Takes in the latches of an alias. Where both have one, the one that changed later is kept. */

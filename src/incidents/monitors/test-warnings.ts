@@ -42,7 +42,7 @@ function isWatched({ rules }: Resource): boolean {
 }
 
 function forget(resource: Resource): void {
-  for (const [name] of results.sorted(resource)) results.delete(resource, name);
+  for (const name of results.ids(resource)) results.delete(resource, name);
 }
 
 function record(resource: Resource, event: ReceivedEvent): void {

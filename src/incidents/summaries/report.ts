@@ -1,4 +1,5 @@
 /** A resource tells each summary what it should list. Without a summary on its rules' channels, it keeps nothing. */
+import { distinct } from '../../model/collections.js';
 import type { Rule } from '../../model/config/config.js';
 import type { Resolution } from '../../model/incident.js';
 import type { ClosedItem, SummaryItem } from '../../model/summary.js';
@@ -19,7 +20,7 @@ const reported = new SliceMap<{ item: SummaryItem; channels: string[] }>('summar
 export function reportToSummaries(resource: Resource): void {
   if (!mayReport(resource)) return;
   const slices = [alerts, mutes, reported];
-  for (const id of [...new Set(slices.flatMap((slice) => [...slice.all(resource).keys()]))].sort()) {
+  for (const id of distinct(slices.flatMap((slice) => slice.ids(resource))).sort()) {
     const [rule, alert] = [ruleOf(resource, id), alerts.get(resource, id)];
     const channels = summariesOf(resource, rule, alert);
     report(resource, id, channels.length > 0 ? itemOf(resource, id, alert) : null, channels);
@@ -38,7 +39,7 @@ export function reportClosed(resource: Resource, alert: Alert, resolution: Resol
 
 /** For a resource that is being deleted. */
 export function leaveSummaries(resource: Resource): void {
-  for (const [id] of reported.sorted(resource)) report(resource, id, null, []);
+  for (const id of reported.ids(resource)) report(resource, id, null, []);
 }
 
 function mayReport(resource: Resource): boolean {

@@ -1,5 +1,6 @@
 /** Who owns a resource, and where they are told. */
 import { z } from 'zod';
+import { distinct } from '../collections.js';
 import { addTo } from '../collections.js';
 import { EVENT_LIMITS } from '../event-rules.js';
 import type { Labels } from '../scope.js';
@@ -44,9 +45,8 @@ export class Owners {
 
   /** Every owner in the label: by its id if it is known, so that its aliases count as one. */
   namesOf(labels: Labels): string[] {
-    if (labels.owner === undefined) return [];
     const idsOf = (one: string) => this.byName.get(one.toLowerCase())?.map(({ id }) => id) ?? one;
-    return [...new Set(ownerNames(labels).flatMap(idsOf))];
+    return distinct(ownerNames(labels).flatMap(idsOf));
   }
 
   /** Their channels, each once. Empty if no owner is known. */
