@@ -51,9 +51,9 @@ export class Cursor {
     return this.taken < this.parsed.length || this.parseMore() ? this.parsed[this.taken] : undefined;
   }
 
-  /** The record that `peek` gave, and a few that follow it. */
-  upcoming(): LogRecord[] {
-    return this.parsed.slice(this.taken);
+  /** A few records after the one that `peek` gave. */
+  following(): LogRecord[] {
+    return this.parsed.slice(this.taken + 1);
   }
 
   /** It must be the record that `peek` gave. */

@@ -5,12 +5,9 @@ import type { LogRecord } from '../log.js';
 import { isLeftBehind } from '../partitioner.js';
 import type { Shape, Topology } from '../topology.js';
 import type { Cursor } from './cursor.js';
+import { Decoder, type NextInput } from './decoder.js';
 import { poisoned, recordPosition, SKIPPED, type ShouldSkip } from './poison.js';
-import { ReadAhead, type Decoded } from './read-ahead.js';
 import type { Restored } from './restore.js';
-
-export type NextInput<T extends Shape> =
-  Decoded<T> | { cursor: Cursor; record: LogRecord; fault: { code: string; reason: string } };
 
 /** A redriven record goes by its place in `redrives`, so that an earlier skip does not take it again. */
 export function positionOf(cursor: Cursor, record: LogRecord): string {
@@ -22,7 +19,8 @@ export class Inputs<T extends Shape> {
   /** Decoded, and not yet taken because its key waits for a timer. */
   private held: NextInput<T> | undefined;
   private lookingUp = false;
-  private readonly ahead: ReadAhead<T> | undefined;
+  private readonly decoders: Decoder<T>[];
+  private readonly redriven: Decoder<T>;
 
   constructor(
     private readonly cursors: readonly Cursor[],
@@ -38,9 +36,10 @@ export class Inputs<T extends Shape> {
     },
   ) {
     const { topology, restored, shouldSkip } = options;
-    // A record that may be poison must not be decoded before its turn, and with several topics the next are not known.
-    if (topology.processor.prefetch && !shouldSkip && cursors.length === 1)
-      this.ahead = new ReadAhead(topology, restored.store);
+    // A record that may be poison must not be decoded before its turn.
+    const readsAhead = topology.processor.prefetch !== undefined && !shouldSkip;
+    this.decoders = cursors.map((cursor) => new Decoder(cursor, topology, restored.store, readsAhead));
+    this.redriven = new Decoder(redrives, topology, restored.store, false);
   }
 
   get readPast(): number {
@@ -63,18 +62,19 @@ export class Inputs<T extends Shape> {
     if (this.held || this.lookingUp) return this.held;
     if (this.redrives.peek()) return (this.held = this.nextRedriven()) ?? this.peek();
     if (!this.redrives.drained) return undefined;
-    let first: Cursor | undefined;
+    let first: Decoder<T> | undefined;
     let record: LogRecord | undefined;
-    for (const cursor of this.cursors) {
+    for (const decoder of this.decoders) {
+      const { cursor } = decoder;
       const head = this.headOf(cursor);
       // A topic whose next fetch is still out may hold something earlier.
       if (!head && !cursor.drained) return undefined;
       if (head && (!record || head.time < record.time)) {
-        first = cursor;
+        first = decoder;
         record = head;
       }
     }
-    return (this.held = first && record && (this.ahead?.take(first, record) ?? this.decode(first, record)));
+    return (this.held = first && record && this.decode(first, record));
   }
 
   take(next: NextInput<T>): void {
@@ -94,7 +94,7 @@ export class Inputs<T extends Shape> {
     for (let wrapper = cursor.peek(); wrapper; wrapper = cursor.peek()) {
       try {
         const record = redrivenRecord(wrapper, this.options.settings.group);
-        if (record) return this.decode(cursor, record);
+        if (record) return this.decode(this.redriven, record);
       } catch (error) {
         if (!(error instanceof BadInput)) throw error;
         return { cursor, record: wrapper, fault: { code: error.code, reason: error.message } };
@@ -104,16 +104,13 @@ export class Inputs<T extends Shape> {
     return undefined;
   }
 
-  private decode(cursor: Cursor, record: LogRecord): NextInput<T> | undefined {
-    if (record.fault) return { cursor, record, fault: record.fault };
-    if (this.options.shouldSkip?.(positionOf(cursor, record), record.time))
+  private decode(decoder: Decoder<T>, record: LogRecord): NextInput<T> | undefined {
+    const { cursor } = decoder;
+    if (!record.fault && this.options.shouldSkip?.(positionOf(cursor, record), record.time))
       return { cursor, record, fault: SKIPPED };
     try {
-      const { key, input } = this.options.topology.decode(record);
-      return { cursor, record, fault: undefined, key, input, cell: undefined };
+      return decoder.decode(record);
     } catch (error) {
-      if (error instanceof BadInput)
-        return { cursor, record, fault: { code: error.code, reason: error.message } };
       if (!(error instanceof NotYet))
         throw poisoned(this.options.settings.group, positionOf(cursor, record), error);
       this.lookingUp = true;

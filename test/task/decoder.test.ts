@@ -36,7 +36,7 @@ test('a record finds the state that its key has now, though it had another when 
   await driver.settle();
   expect(barks()).toEqual(['1', 'undefined', '1', '2', '3', '4']);
   expect((await readState(driver, 'test', watchdog.state)).get(key).state).toBe(4);
-  expect(prefetched).toEqual([key, key, key, key]);
+  expect(prefetched).toEqual([key, key]);
 });
 
 test('a bad record among good ones is dead-lettered once, in its turn', async () => {
@@ -56,7 +56,7 @@ test('a record that breaks the decoder is named, and not the one before it', asy
   await expect(driver.settle()).rejects.toThrow('cannot handle events/0/2');
 });
 
-test('each record is decoded once, though two topics take turns', async () => {
+test('each record is decoded once, though two topics take turns and some records are bad', async () => {
   const { driver, start, barks } = world();
   const topology = counter();
   let decoded = 0;
@@ -65,9 +65,11 @@ test('each record is decoded once, though two topics take turns', async () => {
     return topology.decode(next);
   };
   for (let index = 0; index < 40; index++)
-    await driver.appendAt(20_000 + index, [{ ...record({ key }), topic: index % 2 ? 'signals' : 'events' }]);
+    await driver.appendAt(20_000 + index, [
+      { ...record({ key, bad: index % 5 === 3 }), topic: index % 2 ? 'signals' : 'events' },
+    ]);
   await start({ ...topology, decode }, { topics: ['events', 'signals'] });
   await driver.settle();
-  expect(barks()).toHaveLength(40);
+  expect(barks()).toHaveLength(32);
   expect(decoded).toBe(40);
 });
