@@ -30,7 +30,7 @@ import {
   reviewAlerts,
 } from './alerts/lifecycle.js';
 import { recordBuilder } from './causes/builder.js';
-import { recordEvidence } from './causes/evidence.js';
+import { recordEvidence } from './causes/record.js';
 import { onNewDependant } from './causes/paths.js';
 import { CAUSE_MESSAGES, mayPropagate, onCausesDue, reviewCauses, withdrawProblem } from './causes/review.js';
 import { causesDueAt } from './causes/state.js';

@@ -39,6 +39,11 @@ export function isHarmless(request: FailedRequest, error: Failure | null): boole
   return isExpectedRefusal(request) && error !== null && !isNamedBy(error, request);
 }
 
+/** Batches often share one URL, so the success of a first attempt makes good no earlier failure. */
+export function mayBeRetry(attempt: number | null): boolean {
+  return attempt === null || attempt > 1;
+}
+
 /** The `stage.<name>` events that Pipewatch knows, in their usual order, with what each says of the run. */
 export const KNOWN_STAGES = {
   refresh_started: 'ok',

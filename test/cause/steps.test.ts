@@ -67,6 +67,32 @@ describe('a retry that succeeds', () => {
     expect(await evidenceAfter(failure, failure, success, QUOTA)).toEqual([]);
   });
 
+  const attempt = (number, status, event_time) => [
+    'log.request',
+    { event_time, attributes: { ...request(status)[1].attributes, attempt: String(number) } },
+  ];
+
+  test('clears a failure that arrives after it', async () => {
+    expect(await evidenceAfter(attempt(2, 200, '10:01'), attempt(1, 503, '10:00'), QUOTA)).toEqual([]);
+  });
+
+  test('clears a failure that is sent again', async () => {
+    const failure = ['stage.load', { event_time: '10:00', ...busy }];
+    expect(await evidenceAfter(failure, ['stage.load'], failure, QUOTA)).toEqual([]);
+  });
+
+  test('does not clear a failure that happens after it', async () => {
+    expect(await evidenceAfter(attempt(2, 200, '10:01'), attempt(1, 503, '10:02'), QUOTA)).toEqual(
+      blames(`request GET ${URL}: status 503`),
+    );
+  });
+
+  test('is not the first attempt of another batch at the same URL', async () => {
+    expect(await evidenceAfter(attempt(1, 503, '10:00'), attempt(1, 200, '10:01'), QUOTA)).toEqual(
+      blames(`request GET ${URL}: status 503`),
+    );
+  });
+
   test('clears nothing at another destination', async () => {
     const failure = ['stage.load', { destination_id: 'crm', ...busy }];
     expect(await evidenceAfter(failure, ['stage.load', { destination_id: 'ads' }], QUOTA)).toEqual(

@@ -1,5 +1,5 @@
 /** Which stage and which request a run failed on. Blaming nothing is better than blaming the wrong thing. */
-import { isHarmless, isNamedBy } from '../../model/blame.js';
+import { isHarmless, isNamedBy, mayBeRetry } from '../../model/blame.js';
 import type { Failure, RunSummary, Stage, TraceReply, TraceRequest } from '../api/types.js';
 import { isFailed } from '../store/run-facts.js';
 
@@ -44,8 +44,7 @@ function unfixed(requests: readonly TraceRequest[]): TraceRequest[] {
   return requests.toReversed().filter(({ destination_id, method, url, failed, attempt }) => {
     const key = JSON.stringify([destination_id, method, url]);
     const isUnfixed = failed && !retried.has(key);
-    // Batches often share one URL, so a success clears only the attempts just before it.
-    if ((attempt ?? Infinity) > 1) retried.add(key);
+    if (mayBeRetry(attempt)) retried.add(key);
     else retried.delete(key);
     return isUnfixed;
   });

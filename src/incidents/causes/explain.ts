@@ -26,6 +26,7 @@ import { evidenceOf, isUnique, likelyCause } from './evidence.js';
 import { affectedBy, hasPaths, isInCycle, pathsTo } from './paths.js';
 import { isOfVolume, problemOf } from './problem.js';
 import { CAUSE_LIMITS, propagated } from './state.js';
+import { firstFailedStep } from './steps.js';
 
 interface Symptom {
   trigger: string;
@@ -212,8 +213,8 @@ function cameJustBefore({ runs }: Resource, { time }: LikelyCause, { run, firstA
 
 function firstFailure(resource: Resource, { trigger, run }: Symptom): LikelyCause[] {
   if (!run) return [];
-  const step = evidenceOf(resource).steps.find(({ run_id }) => run_id === run.run_id);
-  if (step || !WAITING_TRIGGERS.has(trigger)) return step ? [step.cause] : [];
+  const step = firstFailedStep(resource, run.run_id);
+  if (step || !WAITING_TRIGGERS.has(trigger)) return step ? [step] : [];
   const why = withoutOutput(detailOf(resource, run)?.failure?.error_message ?? '');
   return [likelyCause('first_failure', because('Its latest run failed', why), run.place)];
 }

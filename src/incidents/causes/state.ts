@@ -27,7 +27,7 @@ export const CAUSE_LIMITS = {
   changeAgeMs: 2 * DAY,
   /** Failed steps remembered per run. */
   stepsPerRun: 4,
-  /** Failed steps remembered per resource. */
+  /** Failed steps remembered per resource, and as many successful retries. */
   steps: 8,
   /** Resources remembered per destination or error. */
   peers: 20,

@@ -1,7 +1,7 @@
 /** Ends what `runs/attempts.ts` left open: when a wait is over, or when the enclosing run says how it went. */
 import { orderTime, type ReceivedEvent } from '../../model/event.js';
 import { statusOf, timeOf } from '../../model/runs.js';
-import { recordEvidence } from '../causes/evidence.js';
+import { recordEvidence } from '../causes/record.js';
 import { LIMITS } from '../limits.js';
 import type { Resource } from '../resource.js';
 import { awaitsRetry, settlements, type Settlement } from '../runs/attempts.js';

@@ -8,7 +8,7 @@ import type { PipelineEvent } from '../../model/event.js';
 import { deriveId } from '../../model/ids.js';
 import { statusOf } from '../../model/runs.js';
 import { DAY, MINUTE } from '../../model/time.js';
-import { recordEvidence } from '../causes/evidence.js';
+import { recordEvidence } from '../causes/record.js';
 import type { Bodies } from '../messages.js';
 import type { Resource } from '../resource.js';
 import { settlements } from '../runs/attempts.js';
