@@ -32,7 +32,8 @@ export const LIMITS = {
   /** Failing tests. The oldest is forgotten. */
   failingTests: 200,
   /**
-   * Completed runs whose median is the usual volume or duration, so a lasting drop becomes usual after half as many.
+   * Completed runs whose median is the usual volume or duration, so a lasting drop is accepted after half as many,
+   * unless it is to no rows.
    */
   baselineRuns: 14,
   /** Completed runs that `drop_percent` needs. */

@@ -136,6 +136,24 @@ describe('rows', () => {
     );
   });
 
+  test.each([50, 100])('drop_percent %d: a load that stays empty stays open', async (drop_percent) => {
+    const counts = [...Array(14).fill(100), ...Array(40).fill(0), 100];
+    const w = await measured({ type: 'rows', drop_percent }, volumes(...counts));
+    expect(w.story()).toEqual(['10:14 opened rows', '10:54 recovered rows']);
+    expect(w.notifications()[1].incident.summary).toBe('sync/a wrote 0 rows, 100% fewer than its usual 100');
+  });
+
+  test('drop_percent: a source that is mostly empty is not faulty', async () => {
+    const w = await measured({ type: 'rows', drop_percent: 100 }, volumes(0, 0, 0, 100, 0, 0, 100, 0));
+    expect(w.story()).toEqual([]);
+  });
+
+  test('drop_percent: a lasting drop is accepted, not recovered', async () => {
+    const counts = [...Array(14).fill(100), ...Array(10).fill(10)];
+    const w = await measured({ type: 'rows', drop_percent: 50 }, volumes(...counts));
+    expect(w.story()).toEqual(['10:14 opened rows', '10:22 accepted rows']);
+  });
+
   test.each([
     [{ drop_percent: 100 }, '2026-03-04T10:00'],
     [{ drop_percent: 100, below: 1 }, '2026-03-03T10:00'],

@@ -5,28 +5,60 @@ import { isHoliday } from '../../model/local-time.js';
 import { statusOf, totalOf } from '../../model/runs.js';
 import { isDestination, wentElsewhere } from '../causes/deliveries.js';
 import { LIMITS } from '../limits.js';
+import type { Resource } from '../resource.js';
 import { beginOf, hasDelivered, hasOutcome, usual, volumeOfRun, type TrackedRun } from '../runs/run.js';
 import type { Report } from '../signals.js';
-import { condition, type Monitor } from './monitor.js';
+import { condition, type Monitor, type Trigger } from './monitor.js';
 import { limitTrigger } from './run-trigger.js';
 
 const DESTINATIONS_NAMED = 5;
 
-const rows = limitTrigger((run, { trigger }, { runs, settings }) => {
-  const volume = hasDelivered(run) ? volumeOfRun(run) : null;
+const shortRuns = limitTrigger((run, { trigger }, resource) => {
+  const volume = deliveredRows(run);
   if (trigger.type !== 'rows' || volume === null) return undefined;
   const { below, drop_percent } = trigger;
   if (below !== undefined && volume < below) return `wrote ${volume} rows, fewer than ${below}`;
   if (drop_percent === undefined) return null;
-  const earlier = runs.all.slice(0, runs.all.indexOf(run)).filter((other) => !wentElsewhere(run, other));
+  const earlier = runsBefore(resource, run);
+  // An empty run is held against those before the emptiness began.
+  if (volume === 0) earlier.length = earlier.findLastIndex((it) => (volumeOfRun(it) ?? 0) > 0) + 1;
   // A holiday has no usual volume.
-  const baseline = isHoliday(beginOf(run), settings)
-    ? null
-    : usual(earlier, volumeOfRun, LIMITS.baselineRunsNeeded);
+  const baseline = isHoliday(beginOf(run), resource.settings) ? null : usualRows(earlier);
   if (baseline === null) return below === undefined ? undefined : null;
-  if (baseline <= 0 || (baseline - volume) * 100 < drop_percent * baseline) return null;
+  if (!isDrop(volume, baseline, drop_percent)) return null;
   return `wrote ${volume} rows, ${percent(baseline - volume, baseline)} fewer than its usual ${baseline}`;
 }, sentEmpty);
+
+/** A drop that lasts becomes the usual volume, which is no recovery. No rows at all are never accepted. */
+const rows: Trigger = {
+  evaluate(resource, rule, alert) {
+    const verdict = shortRuns.evaluate(resource, rule, alert);
+    const dropPercent = rule.trigger.type === 'rows' ? rule.trigger.drop_percent : undefined;
+    if (!alert || dropPercent === undefined || typeof verdict === 'object') return verdict;
+    const run = resource.runs.findLast((it) => deliveredRows(it) !== null);
+    if (!run) return verdict;
+    const volume = deliveredRows(run) ?? 0;
+    if (volume === 0) return 'undecided';
+    const baseline = usualRows(runsBefore(resource, run).filter(({ place }) => place < alert.first_at));
+    return verdict === 'recovered' && isDrop(volume, baseline ?? 0, dropPercent) ? 'accepted' : verdict;
+  },
+};
+
+function deliveredRows(run: TrackedRun): number | null {
+  return hasDelivered(run) ? volumeOfRun(run) : null;
+}
+
+function runsBefore({ runs: { all } }: Resource, run: TrackedRun): TrackedRun[] {
+  return all.slice(0, all.indexOf(run)).filter((other) => !wentElsewhere(run, other));
+}
+
+function usualRows(runs: readonly TrackedRun[]): number | null {
+  return usual(runs, volumeOfRun, LIMITS.baselineRunsNeeded);
+}
+
+function isDrop(volume: number, baseline: number, dropPercent: number): boolean {
+  return baseline > 0 && (baseline - volume) * 100 >= dropPercent * baseline;
+}
 
 /** An empty table can be filled again, but what was sent empty may have erased what the destination had. */
 function sentEmpty(run: TrackedRun): Partial<Report> {
