@@ -310,3 +310,32 @@ test('state does not grow with use', async () => {
   await w.runs('job/a', 'FS'.repeat(150), '12:00', fields);
   expect(size()).toBeLessThan(early * 1.1);
 });
+
+describe('a stream that crashes four times in ten minutes, and then stays up', () => {
+  async function storyOf(more) {
+    const w = await world(failing(more));
+    for (let start = 0; start < 5; start++) {
+      const fields = { run_id: `r${start}`, attributes: { streaming: 'true' } };
+      const send = (minute, type) =>
+        w.send(at('10:00') + (3 * start + minute) * 60_000, 'job/a', type, fields);
+      await send(0, 'started');
+      await send(1, 'heartbeat');
+      if (start < 4) await send(2, 'failed');
+      else for (const minute of [30, 60, 90]) await send(minute, 'heartbeat');
+    }
+    return w.story();
+  }
+
+  test('recovers from the first crash at once, and from the rest after an hour', async () => {
+    expect(await storyOf({})).toEqual([
+      '10:02 opened failure',
+      '10:04 recovered failure',
+      '10:05 opened failure',
+      '11:12 recovered failure',
+    ]);
+  });
+
+  test('is one incident with recover_after', async () => {
+    expect(await storyOf({ recover_after: 5 })).toEqual(['10:02 opened failure', '11:12 recovered failure']);
+  });
+});

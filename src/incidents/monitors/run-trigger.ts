@@ -1,12 +1,21 @@
 /** Triggers that are a function of the latest runs, and so of the events and not of their order. */
 import type { Rule } from '../../model/config/config.js';
+import { statusOf } from '../../model/runs.js';
 import type { Alert } from '../alerts/alert.js';
 import { wentElsewhere } from '../causes/deliveries.js';
 import { LIMITS } from '../limits.js';
 import type { Resource } from '../resource.js';
 import { destinationsOf } from '../runs/detail.js';
 import { parentOf } from '../runs/parents.js';
-import { beginsStreak, hasDelivered, isCompleted, publicId, type TrackedRun } from '../runs/run.js';
+import {
+  beginsStreak,
+  hasDelivered,
+  hasFailed,
+  hasOutcome,
+  isCompleted,
+  publicId,
+  type TrackedRun,
+} from '../runs/run.js';
 import { plainReport, type Report } from '../signals.js';
 import type { Firing, Trigger, Verdict } from './monitor.js';
 
@@ -88,6 +97,7 @@ function evaluate(test: RunTest, resource: Resource, rule: Rule, alert: Alert | 
     const run = runs.at(index);
     const grade = run.historical ? undefined : test.grade(run, rule, resource);
     if (grade === 'clean') {
+      if (!isPending && mayCrashAgain(resource, rule, index)) continue;
       lastClean ??= run;
       // No more clean runs will follow one that does not end.
       clean = run.streaming && !isCompleted(run) ? cleanNeeded : clean + 1;
@@ -109,6 +119,24 @@ function evaluate(test: RunTest, resource: Resource, rule: Rule, alert: Alert | 
   }
   if (!alert || (clean < cleanNeeded && alert.first_at <= runs.dropped.dropped_to)) return 'undecided';
   return lastClean && lastClean.place >= alert.last_at ? 'recovered' : 'retracted';
+}
+
+/**
+ * A stream has no further runs to prove itself with. After a second crash in a row, or where the rule asks for more
+ * than one clean run, it must stay up for as long as ends a streak. Its outputs hear only once that it is alive.
+ */
+function mayCrashAgain({ runs }: Resource, rule: Rule, position: number): boolean {
+  const run = runs.at(position);
+  if (!run.streaming || run.passed_on || statusOf(run) !== 'started' || beginsStreak(run)) return false;
+  if (rule.recover_after > 1) return true;
+  const [first, second] = runs.all.slice(0, position).filter(hasOutcome).slice(-2);
+  return (
+    first !== undefined &&
+    second !== undefined &&
+    hasFailed(first) &&
+    hasFailed(second) &&
+    !beginsStreak(second)
+  );
 }
 
 /** The faulty runs since the rule last had enough clean ones. */
