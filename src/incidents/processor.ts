@@ -29,6 +29,7 @@ import {
   republishRun,
   reviewAlerts,
 } from './alerts/lifecycle.js';
+import { reportRerun } from './alerts/publish.js';
 import { recordBuilder } from './causes/builder.js';
 import { recordEvidence } from './causes/record.js';
 import { onNewDependant } from './causes/paths.js';
@@ -284,6 +285,7 @@ function showRun(resource: MonitoredResource, change: RunChange): void {
   }
   announceRun(resource, run, change.wasWrite);
   for (const onRun of resource.hooks.onRun) onRun(resource, change);
+  reportRerun(resource, change);
   // Half of all events are a run's first start, which changes no condition.
   if (!change.isNew || !event || statusOf(run) !== 'started') resource.store.invalid |= DERIVED.conditions;
 }

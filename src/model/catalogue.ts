@@ -128,7 +128,7 @@ const OTHER_EVENTS = {
   'run.stalled': { level: 'error' },
   /**
    * The parent run corrects its last attempt to `attributes.outcome`. `skipped` takes back a completion with its
-   * writes; `failed` ends a wait for a retry.
+   * writes; `failed` ends a wait for a retry; `completed` ends an attempt whose own end has not come 5 minutes later.
    */
   'run.settled': { level: 'info' },
   /** The third failure in a row, once for each streak. */

@@ -52,6 +52,7 @@ export interface Notification {
   actor: string | null;
   note: string | null;
   escalated?: boolean;
+  running_since?: number | null;
   incident: Incident;
   summary?: Summary | null;
 }

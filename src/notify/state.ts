@@ -86,6 +86,7 @@ export interface Fold {
   acknowledgement: Notification | null;
   notified_at: number | null;
   amend_at: number | null;
+  latest_runs: string[];
 }
 
 export interface Address {
@@ -137,7 +138,7 @@ export function channelOf({ key, config }: Step<Notifier>): Channel | undefined 
 }
 
 /** The schema keeps its released names: `lead` for the parent, and `told` for notified. */
-interface StoredFold extends Pick<Fold, 'until' | 'origin' | 'notified_at' | 'amend_at'> {
+interface StoredFold extends Pick<Fold, 'until' | 'origin' | 'notified_at' | 'amend_at' | 'latest_runs'> {
   status: Exclude<Fold['status'], 'notified'> | 'told';
   lead: string | null;
   acknowledgement: Buffer | null;

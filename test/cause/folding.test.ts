@@ -302,3 +302,15 @@ test('a recovery tells apart what is still open on its own resource', async () =
   await w.until('11:31');
   expect(JSON.stringify(w.slack().at(-1))).toContain('unless they recover soon (1): job/a (rule late)');
 });
+
+test('a job that is late because a table failed in its run folds into that table', async () => {
+  const w = await pipeline({
+    resources: [{ type: 'job', id: 'dbt', schedule: { cron: '0 10 * * *', grace: '4h' } }],
+    rules: [failures({ scope: { resource_type: 'prepared_table' } }), rule('late', { channels: ['pager'] })],
+  });
+  await w.send('10:00', 'prepared_table/orders', 'failed', { run_id: RUN });
+  await w.send('10:00:01', 'job/dbt', 'failed', { run_id: RUN });
+  await w.until('15:00');
+  expect(await w.open()).toEqual(['failure prepared_table/orders', 'late job/dbt']);
+  expect(w.pages()).toEqual(['10:00:10 trigger prepared_table/orders']);
+});

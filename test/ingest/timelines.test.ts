@@ -175,6 +175,23 @@ describe("Airflow's retry", () => {
     }
   });
 
+  const succeeded = edited(dagEnd('00:30', 'success'), {
+    'run.facets.airflowState.tasksDuration': { load: 45 },
+  });
+  const endsOf = (w) => w.signals(/^job\.completed/).map(({ event_time }) => clock(event_time));
+
+  test("whose COMPLETE is lost ends with the DAG's end, after its own duration", async () => {
+    for (const order of orders([again, succeeded])) {
+      const w = await play([start, fail, ...order], '48h');
+      expect([storyOf(w), endsOf(w)]).toEqual([[], ['00:06:45']]);
+    }
+  });
+
+  test("whose COMPLETE comes after the DAG's end needs no correction", async () => {
+    const w = await play([start, fail, again, succeeded, success], '48h');
+    expect([storyOf(w), endsOf(w)]).toEqual([[], []]);
+  });
+
   test("that was killed without a word fails at the DAG's end", async () => {
     expect(await story([start, fail, again, dagEnd('00:09', 'failed')], '48h')).toEqual(failedAt('00:09'));
   });

@@ -23,9 +23,9 @@ export function writeRecording(name, events, replacements) {
   );
 }
 
-/** The same run with new ids, as if it had begun at `start` and taken `stretch` times as long. */
-export function rerun(events, start, stretch = 1) {
-  const newId = (id) => createHash('sha256').update(`${start} ${id}`).digest('hex').slice(0, 8);
+/** The same run with new ids from `idSeed`, as if it had begun at `start` and taken `stretch` times as long. */
+export function rerun(events, start, stretch = 1, idSeed = start) {
+  const newId = (id) => createHash('sha256').update(`${idSeed} ${id}`).digest('hex').slice(0, 8);
   return events.map((recorded) => {
     const json = JSON.parse(JSON.stringify(recorded).replace(UUID, newId));
     json.event_id &&= `${json.event_id}-${start}`;

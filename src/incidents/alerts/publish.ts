@@ -11,13 +11,14 @@ import {
   type Notification,
   type Resolution,
 } from '../../model/incident.js';
-import type { Summary } from '../../model/summary.js';
+import { statusOf } from '../../model/runs.js';
 import { cutText } from '../../model/text.js';
 import { formatTime } from '../../model/time.js';
 import { attributesOf, explainAlert, sameExplanation } from '../causes/explain.js';
 import { INCIDENTS_TOPIC } from '../open-incidents.js';
 import type { Resource } from '../resource.js';
 import { parentOf } from '../runs/parents.js';
+import type { RunChange, TrackedRun } from '../runs/run.js';
 import { publishSignal } from '../signals.js';
 import { reportClosed } from '../summaries/report.js';
 import { alerts, mutes, ruleOf, type Alert } from './alert.js';
@@ -94,13 +95,43 @@ export function publishChange(
   if (value) alerts.set(resource, rule_id, alert);
   if (reason.resolution) reportClosed(resource, alert, reason.resolution);
   // A channel's queue may be holding the opening, and must not fold or announce it on old news.
-  const mayBeHeld = explanation.may_have_cause || explanation.runs.length > 0;
-  const informsOpening = change !== 'acknowledged' && (hasNews || mayBeHeld);
+  const informsOpening = change !== 'acknowledged' && (hasNews || mayBeHeld(explanation));
   // Or an escalation or a reminder, which an acknowledgement or a mute takes back.
   const informsFollowUp = alert.follow_up !== null && (change === 'acknowledged' || change.endsWith('muted'));
-  if (value && (informsOpening || informsFollowUp))
-    notify(resource, incident, alert.told, 'updated', {}, alert.changes);
+  if (value && (informsOpening || informsFollowUp)) updateQueues(resource, alert, incident, alert.changes);
   return incident;
+}
+
+/** A queue does not announce a folded incident while the run that may end it is under way, so it hears of that run. */
+export function reportRerun(resource: Resource, { run, isNew, before }: RunChange): void {
+  if (!alerts.mayExist(resource)) return;
+  const wasRunning = !isNew && before === 'started';
+  if (wasRunning === (statusOf(run) === 'started')) return;
+  for (const [, alert] of alerts.sorted(resource)) {
+    const { told, explanation } = alert;
+    if (told.length > 0 && explanation && mayBeHeld(explanation) && rerunOf(resource, alert) === run)
+      updateQueues(resource, alert, incidentOf(resource, alert), run.run_id, run.event_id);
+  }
+}
+
+function updateQueues(
+  resource: Resource,
+  alert: Alert,
+  incident: Incident,
+  ...occasion: (number | string)[]
+): void {
+  if (alert.told.length === 0) return;
+  const run = rerunOf(resource, alert);
+  const running_since = run && statusOf(run) === 'started' ? run.received_at : null;
+  notify(resource, incident, alert.told, 'updated', { running_since }, ...occasion);
+}
+
+function rerunOf({ runs }: Resource, { last_at }: Alert): TrackedRun | undefined {
+  return runs.heardOfAfter(last_at).find((run) => !run.historical && run.write === null);
+}
+
+function mayBeHeld({ may_have_cause, runs }: Explanation): boolean {
+  return may_have_cause || runs.length > 0;
 }
 
 /** Notifies those of the rule's channels that have not been, unless a mute or a maintenance window holds it back. */
@@ -162,7 +193,14 @@ export function notify(
   incident: Incident,
   channels: readonly string[],
   change: Notification['change'],
-  { resolution, actor, note, escalated = false, summary }: Reason & { summary?: Summary | undefined } = {},
+  {
+    resolution,
+    actor,
+    note,
+    escalated = false,
+    summary,
+    running_since = null,
+  }: Reason & Pick<Notification, 'summary' | 'running_since'> = {},
   ...occasion: (number | string)[]
 ): void {
   for (const channel_id of channels) {
@@ -175,6 +213,7 @@ export function notify(
       actor: actor ?? null,
       note: note ?? null,
       escalated,
+      running_since,
       incident,
       summary: summary ?? null,
     });

@@ -3,6 +3,7 @@ import type { ReceivedEvent } from '../../model/event.js';
 import { parseAddress } from '../../model/parent-run.js';
 import { statusOf } from '../../model/runs.js';
 import { alerts } from '../alerts/alert.js';
+import { rootsOfLastPass } from '../pipelines/waiting.js';
 import type { Resource } from '../resource.js';
 import { findRun } from '../runs/change.js';
 import type { TrackedRun } from '../runs/run.js';
@@ -56,12 +57,14 @@ export function awaitedJobs(resource: Resource): string[] {
  * wait for the same run.
  */
 export function awaitedRuns(resource: Resource): string[] {
-  const own = { run_id: lastBuildOf(resource)?.run_id ?? '', resource: null };
-  return [own, ...enclosingRuns(resource)].flatMap(({ run_id, resource: job }) => {
-    // Beside its job, even a small id names one run.
-    const ofJob = job === null ? [] : `after ${job} ${run_id}`;
-    return isUnique(run_id) ? `after ${run_id}` : ofJob;
-  });
+  const own = [lastBuildOf(resource)?.run_id ?? '', ...rootsOfLastPass(resource)];
+  return [...own.map((run_id) => ({ run_id, resource: null })), ...enclosingRuns(resource)].flatMap(
+    ({ run_id, resource: job }) => {
+      // Beside its job, even a small id names one run.
+      const ofJob = job === null ? [] : `after ${job} ${run_id}`;
+      return isUnique(run_id) ? `after ${run_id}` : ofJob;
+    },
+  );
 }
 
 /** Tells its jobs, once, that a channel is about to hear that this is late. */

@@ -12,7 +12,7 @@ import { Slice } from '../store.js';
 import { quote } from './evidence.js';
 import { pathsTo } from './paths.js';
 import { breaksDependants } from './problem.js';
-import { CAUSE_LIMITS } from './state.js';
+import { CAUSE_LIMITS, CAUSE_SKEW_MS } from './state.js';
 
 /** `schemas/resource-entry.avsc` describes each field. */
 interface FailedDelivery {
@@ -74,11 +74,19 @@ export function reportFailedDeliveries(resource: Resource): void {
   const latest = hasFailedDeliveries(resource) ? resource.runs.findLast(hasOutcome) : undefined;
   if (latest?.parts.length === 0 && isCompleted(latest))
     for (const { destination_id } of reported.get(resource) ?? []) sendDelivered(resource, destination_id);
-  // A broken input that has an incident explains the failure better than the destination does.
-  const hasBrokenInput =
-    current.length > 0 &&
-    pathsTo(resource, null).some(({ root }) => root.incident_id !== null && breaksDependants(root));
-  report(resource, hasBrokenInput ? [] : current);
+  report(
+    resource,
+    current.filter((failure) => !followsBrokenInput(resource, failure)),
+  );
+}
+
+/** A broken input that has an incident explains a failure better than the destination does, if it broke first. */
+function followsBrokenInput(resource: Resource, { rules }: FailedDelivery): boolean {
+  const failingSince = Math.min(...rules.map((id) => alerts.get(resource, id)?.first_at ?? Infinity));
+  return pathsTo(resource, null).some(
+    ({ root }) =>
+      root.incident_id !== null && breaksDependants(root) && root.since <= failingSince + CAUSE_SKEW_MS,
+  );
 }
 
 /** For a resource that is being deleted. */

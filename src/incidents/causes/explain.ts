@@ -9,7 +9,6 @@ import {
   type LikelyCause,
 } from '../../model/explanation.js';
 import { DESTINATION_TYPE, destinationPath } from '../../model/resource.js';
-import { MINUTE } from '../../model/time.js';
 import type { Alert } from '../alerts/alert.js';
 import { sameList } from '../limits.js';
 import { lineageOf } from '../lineage/inputs.js';
@@ -25,7 +24,7 @@ import { failedDestinations } from './deliveries.js';
 import { evidenceOf, isUnique, likelyCause } from './evidence.js';
 import { affectedBy, hasPaths, isInCycle, pathsTo } from './paths.js';
 import { isOfVolume, problemOf } from './problem.js';
-import { CAUSE_LIMITS, propagated } from './state.js';
+import { CAUSE_LIMITS, CAUSE_SKEW_MS, propagated } from './state.js';
 import { firstFailedStep } from './steps.js';
 
 interface Symptom {
@@ -35,8 +34,6 @@ interface Symptom {
   firstAt: number;
 }
 
-/** The clocks of two producers differ, so a change can be dated just after the fault that it caused. */
-const CHANGE_SKEW_MS = MINUTE;
 /** These are about a run that should have come, so a run that failed explains them. */
 const WAITING_TRIGGERS = new Set(['late', 'stale']);
 
@@ -50,9 +47,6 @@ export function explainAlert(resource: Resource, alert: Alert, recount = false):
   const causes = found.filter((cause) => !isOutdated(resource, alert, run, cause));
   // In a cycle a cause can come and go while the members settle which of them is first.
   if (upstream.length === 0 && !isInCycle(resource)) causes.push(...formerCause(resource, alert, run));
-  const { origin } = evidenceOf(resource);
-  const enclosing = origin && origin.run_id === run?.run_id ? origin.runs : [];
-  const awaited = trigger === 'late' ? awaitedRuns(resource) : [];
   // They are named before anyone knows whether they are down, so that a channel need wait for nothing else.
   const destinations =
     run && (trigger === 'failure' || WAITING_TRIGGERS.has(trigger))
@@ -70,17 +64,30 @@ export function explainAlert(resource: Resource, alert: Alert, recount = false):
   return {
     causes: causes.slice(0, CAUSE_LIMITS.causes),
     upstream: distinct([...upstream, ...related]),
-    runs: distinct([
-      ...[report.run_id, ...(parentOf(resource, run?.run_id)?.runs ?? [])].filter(isUnique),
-      ...enclosing,
-      ...awaited,
-    ]),
+    runs: runsOf(resource, alert, run),
     may_have_cause: mayHaveCause || (before?.may_have_cause ?? false),
     affected,
     affected_count,
     dashboards,
     dashboard_count,
   };
+}
+
+/** Incidents that share one of these ids are about one run, or wait for the same one. */
+function runsOf(resource: Resource, { trigger, report }: Alert, run: TrackedRun | undefined): string[] {
+  const { origin } = evidenceOf(resource);
+  const parent = parentOf(resource, run?.run_id);
+  // A stalled run has no end to name the runs that it is part of.
+  const unended = run?.stalled ? [run.parent_run_id, parent?.run_id] : [];
+  return distinct([
+    ...[
+      report.run_id ?? (trigger === 'late' ? run?.run_id : null),
+      ...unended,
+      ...(parent?.runs ?? []),
+    ].filter(isUnique),
+    ...(origin && origin.run_id === run?.run_id ? origin.runs : []),
+    ...(trigger === 'late' ? awaitedRuns(resource) : []),
+  ]);
 }
 
 export function anomalyAttributes(resource: Resource, run: TrackedRun): Record<string, string> {
@@ -203,7 +210,7 @@ function blameOf(resource: Resource, run: TrackedRun | undefined): LikelyCause |
 
 /** A good run in between clears a change, and one may be among those that the window has let go. */
 function cameJustBefore({ runs }: Resource, { time }: LikelyCause, { run, firstAt }: Symptom): boolean {
-  if (time > firstAt + CHANGE_SKEW_MS || time < firstAt - CAUSE_LIMITS.changeAgeMs) return false;
+  if (time > firstAt + CAUSE_SKEW_MS || time < firstAt - CAUSE_LIMITS.changeAgeMs) return false;
   const { built_from } = runs.dropped;
   if (built_from >= time && built_from < firstAt) return false;
   return !runs.all.some(

@@ -43,6 +43,9 @@ export const CAUSE_LIMITS = {
   burstMs: SECOND,
 } as const;
 
+/** The clocks of two producers differ, so a cause can be dated just after its effect. */
+export const CAUSE_SKEW_MS = MINUTE;
+
 /** What a resource has sent to others. It exists only while the resource has a problem or passes one on. */
 export interface Propagated {
   trouble: Problem | null;

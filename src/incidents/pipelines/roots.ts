@@ -15,7 +15,7 @@ export function compareRuns(a: MemberRun, b: MemberRun): number {
   return a.started_at - b.started_at || compareText(a.from, b.from) || compareText(a.run_id, b.run_id);
 }
 
-const enclosingId = (run: MemberRun) => run.root_run_id ?? run.parent_run_id;
+export const enclosingId = (run: MemberRun): string | null => run.root_run_id ?? run.parent_run_id;
 
 /** A run that names no other is its own root, if its id cannot recur. */
 const rootOf = (run: MemberRun) => enclosingId(run) ?? (isUnique(run.run_id) ? run.run_id : null);

@@ -4,6 +4,7 @@ import { frontOf } from '../../model/pipeline.js';
 import type { Resource } from '../resource.js';
 import { passesOf } from './load.js';
 import type { Pass, Slot } from './pass.js';
+import { enclosingId } from './roots.js';
 import { ledgers, members, memberships, PIPELINE_LIMITS } from './state.js';
 
 /** The faults of a member that hold up a pass, and those of a pipeline that a member can explain. */
@@ -25,6 +26,17 @@ export function awaitedMembers(resource: Resource): string[] {
   );
   const next = open || failed ? [] : (passes?.sources() ?? []);
   return [...new Set([...slots.map(({ member }) => member), ...next])].slice(0, PIPELINE_LIMITS.membersNamed);
+}
+
+/** While no new pass has started: the runs, such as a DAG's, that the first members of the last one ran in. */
+export function rootsOfLastPass(resource: Resource): string[] {
+  const passes = passesOf(resource);
+  const last = passes?.all.findLast(({ published }) => published);
+  if (!passes || last?.published?.status !== 'completed') return [];
+  const sources = passes.sources().slice(0, PIPELINE_LIMITS.membersNamed);
+  return sources
+    .map((member) => last.slots.get(member)?.run)
+    .flatMap((run) => (run && enclosingId(run)) ?? []);
 }
 
 /** The sentences that follow "is late". Undefined for a resource that is no pipeline. */

@@ -14,8 +14,9 @@ import { failuresOf, hasFailed, hasOutcome, type RunChange, type TrackedRun } fr
 /** What an enclosing run said of the resource's last attempt in it. */
 export interface Settlement {
   parent_run_id: string;
-  outcome: 'failed' | 'skipped';
+  outcome: 'failed' | 'skipped' | 'completed';
   time: number;
+  duration_ms: number | null;
 }
 
 /** Present, if empty, once the resource has had an attempt. */

@@ -11,7 +11,7 @@ import type { TrackedRun } from './run.js';
 export function correctRun(
   resource: Resource,
   run: TrackedRun,
-  outcome: 'failed' | 'skipped',
+  outcome: 'failed' | 'skipped' | 'completed',
   { event_time, message }: Pick<ReceivedEvent, 'event_time' | 'message'>,
 ): ReceivedEvent {
   const event_type = `${runFamilyOf(resource.ref.resource_type)}.${outcome}`;

@@ -1,7 +1,7 @@
 /** What Airflow's facets add to the run of a DAG or a task. Each try of a task is a run of its own. */
 import { deriveId } from '../../model/ids.js';
 import { cronFault } from '../../model/schedule.js';
-import { DAY, formatDuration, HOUR, MINUTE, parseDuration } from '../../model/time.js';
+import { DAY, formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../../model/time.js';
 import type { Finding } from '../fit.js';
 import { job } from '../names.js';
 import type { Run, RunEvent } from './schema.js';
@@ -80,13 +80,15 @@ export function tasksIn({ facets }: Run, state: string): string[] {
     .sort();
 }
 
-/** Only the DAG's end tells that a task which sent COMPLETE was skipped, or that a try was the last. */
+/** Only the DAG's end tells that a task which sent COMPLETE was skipped, that a try was the last, or that its COMPLETE was lost. */
 export function settledTasks({ run, job: dag, time }: RunEvent): Finding[] {
   const durations = run.facets?.airflowState?.tasksDuration;
   // A task that was skipped before it began has no run to correct.
   const skipped = tasksIn(run, 'skipped').filter((task) => durations?.[task] !== 0);
   const failed = [...tasksIn(run, 'failed'), ...tasksIn(run, 'up_for_retry')];
-  return Object.entries({ skipped, failed }).flatMap(([outcome, tasks]) =>
+  // One that took no time, such as an EmptyOperator, has sent nothing.
+  const completed = tasksIn(run, 'success').filter((task) => (durations?.[task] ?? 0) > 0);
+  return Object.entries({ skipped, failed, completed }).flatMap(([outcome, tasks]) =>
     tasks.map((task) => ({
       ...job(dag.namespace, `${dag.name}.${task}`),
       resource_name: `${dag.name}.${task}`,
@@ -95,6 +97,7 @@ export function settledTasks({ run, job: dag, time }: RunEvent): Finding[] {
       parent_run_id: run.runId,
       message: `${dag.name} ended with this task ${outcome}`,
       attributes: { outcome },
+      metrics: outcome === 'completed' ? { duration_ms: Math.round((durations?.[task] ?? 0) * SECOND) } : {},
       identity: run.runId,
     })),
   );

@@ -5,7 +5,7 @@
  * - One that recovers while it is held is still sent, with its recovery.
  * - One that is folded after its cause's message has gone is listed by that cause's recovery, if it is still open.
  * - Of several that outlast one cause without failing again, one is announced and lists the others.
- *   That waits while they keep recovering, since the rest have likely not yet had their next run.
+ *   That waits while they keep recovering or one is running again, since the rest have likely not yet had their next run.
  * - One that becomes more severe than its cause is announced after `fold_wait`.
  * - If the channel refuses the cause's message, one folded alert is announced in its place.
  */
@@ -16,6 +16,7 @@ import { typeOf } from '../../model/config/channel-schema.js';
 import { deriveId } from '../../model/ids.js';
 import type { Notification } from '../../model/incident.js';
 import { DESTINATION_TYPE, resourceKey, resourcePath } from '../../model/resource.js';
+import { HOUR } from '../../model/time.js';
 import type { Step } from '../../stream/topology.js';
 import type { Queue } from '../queue.js';
 import { reportDropped, reportFolded } from '../signals.js';
@@ -34,6 +35,9 @@ import {
 
 /** The waits of a channel that is deleted, or cannot be read. */
 const NO_WAITS = { group_wait: 0, fold_wait: 0, fold_grace: 0 };
+
+/** How long a run that may end a folded alert can put off its announcement. */
+const RERUN_WAIT_MS = 2 * HOUR;
 
 /** Whether nobody need be escalated to or reminded, for now. */
 function isAnswered({ change, incident }: Notification): boolean {
@@ -235,7 +239,7 @@ export class Folding {
     return Math.min(fold_wait, group_wait);
   }
 
-  private onUpdated(alert: Alert, { incident }: Notification): void {
+  private onUpdated(alert: Alert, { incident, running_since = null }: Notification): void {
     const { alerts, step } = this;
     const known = alert.notification.incident;
     // Its children were folded on the severity that was notified, so that must not change.
@@ -247,8 +251,9 @@ export class Folding {
     const parent = alerts.get(alert.parent);
     const hasHadGrace = parent !== undefined && sharesOrigin(parent, alert);
     const hasRecurred = incident.occurrences > known.occurrences;
-    const notification = { ...alert.notification, incident: latest };
-    alerts.change(alert, { notification, origin: hasRecurred ? null : alert.origin });
+    const notification = { ...alert.notification, incident: latest, running_since };
+    const latest_runs = incident.explanation.runs;
+    alerts.change(alert, { notification, latest_runs, origin: hasRecurred ? null : alert.origin });
 
     const { fold_wait, fold_grace } = this.waits;
     if (alert.status === 'folded' && !(parent && mayFold(parent, alert))) {
@@ -264,7 +269,20 @@ export class Folding {
     }
     if (alert.status === 'muted' && !incident.muted && !(notification.escalated && incident.acknowledged_by))
       alerts.change(alert, { status: 'grace', until: step.now + fold_wait });
+    this.takeLatestRuns(alert);
     this.foldWaiting([alert]);
+  }
+
+  /**
+   * An alert keeps the runs that it opened with, or an old page would swallow the new faults of each later run. One
+   * that has outlasted its cause unannounced may belong with those.
+   */
+  private takeLatestRuns(alert: Alert): void {
+    const { status, notification, latest_runs: runs } = alert;
+    const { explanation } = notification.incident;
+    if (status !== 'grace' || runs.every((run) => explanation.runs.includes(run))) return;
+    const incident = { ...notification.incident, explanation: { ...explanation, runs } };
+    this.alerts.change(alert, { notification: { ...notification, incident } });
   }
 
   private onResolved(alert: Alert, notification: Notification): void {
@@ -291,10 +309,25 @@ export class Folding {
 
   private extendGrace(alert: Alert): boolean {
     if (alert.status !== 'grace' || alert.origin === null) return false;
-    const until = (this.queue.head.recovering[alert.origin] ?? -Infinity) + this.waits.fold_grace;
-    if (until <= this.step.now) return false;
+    const { now } = this.step;
+    const { fold_grace } = this.waits;
+    const until = Math.max(
+      (this.queue.head.recovering[alert.origin] ?? -Infinity) + fold_grace,
+      Math.min(now + fold_grace, this.rerunAwaitedUntil(alert.origin)),
+    );
+    if (until <= now) return false;
     this.alerts.change(alert, { until });
     return true;
+  }
+
+  /** Of the first run that is still awaited, among the alerts that have outlasted one cause. */
+  private rerunAwaitedUntil(origin: string): number {
+    if (this.alerts.get(origin)) return -Infinity;
+    for (const { notification } of this.alerts.runningByOrigin.get(origin)) {
+      const until = (notification.running_since ?? 0) + RERUN_WAIT_MS;
+      if (until > this.step.now) return until;
+    }
+    return -Infinity;
   }
 
   private fold(alert: Alert, justNotified?: Alert): boolean {
@@ -358,6 +391,7 @@ export class Folding {
           until: this.step.now + waitMs,
           origin: child.origin ?? origin,
         });
+      this.takeLatestRuns(child);
     }
   }
 }

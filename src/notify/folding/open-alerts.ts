@@ -27,6 +27,8 @@ export class OpenAlerts {
   /** By origin: the notified alerts, and those in their grace period. */
   readonly notifiedByOrigin = new MultiMap<Alert>();
   readonly waitingByOrigin = new MultiMap<Alert>();
+  /** Those of the latter whose resource is running again. */
+  readonly runningByOrigin = new MultiMap<Alert>();
   readonly held = new Set<Alert>();
   private readonly byId = new Map<string, Alert>();
   private readonly deadlines = new Heap<Alert>(
@@ -59,6 +61,7 @@ export class OpenAlerts {
       acknowledgement: null,
       notified_at: null,
       amend_at: null,
+      latest_runs: [],
     };
     const alert = alertOf(since, notification, fold);
     this.enter(alert);
@@ -66,7 +69,7 @@ export class OpenAlerts {
     return alert;
   }
 
-  /** A new notification must keep the resource and the runs. */
+  /** A new notification must keep the resource. */
   change(alert: Alert, changes: Partial<Fold & Pick<Alert, 'notification'>>): void {
     this.unlink(alert);
     this.link(Object.assign(alert, changes));
@@ -78,7 +81,6 @@ export class OpenAlerts {
     this.unlink(alert);
     this.byId.delete(alert.id);
     this.byResource.delete(resourcePath(incident), alert);
-    for (const run of incident.explanation.runs) this.byRun.delete(run, alert);
     this.scope.step.entries.delete(entryName.open(alert.id));
   }
 
@@ -100,7 +102,6 @@ export class OpenAlerts {
     const { incident } = alert.notification;
     this.byId.set(alert.id, alert);
     this.byResource.add(resourcePath(incident), alert);
-    for (const run of incident.explanation.runs) this.byRun.add(run, alert);
     this.link(alert);
   }
 
@@ -123,7 +124,10 @@ export class OpenAlerts {
     if (parent !== null) places.push([this.byParent, parent]);
     if (origin !== null && status === 'notified') places.push([this.notifiedByOrigin, origin]);
     if (origin !== null && status === 'grace') places.push([this.waitingByOrigin, origin]);
+    if (origin !== null && status === 'grace' && notification.running_since)
+      places.push([this.runningByOrigin, origin]);
     for (const run of runs) {
+      places.push([this.byRun, run]);
       if (status === 'notified') places.push([this.notifiedByRun, run]);
       if (until !== null) places.push([this.waitingByRun, run]);
     }
@@ -131,9 +135,20 @@ export class OpenAlerts {
   }
 
   private store(alert: Alert): void {
-    const { id, since, notification, status, until, parent, origin, acknowledgement, notified_at, amend_at } =
-      alert;
-    const fold = { status, until, parent, origin, acknowledgement, notified_at, amend_at };
+    const {
+      id,
+      since,
+      notification,
+      status,
+      until,
+      parent,
+      origin,
+      acknowledgement,
+      notified_at,
+      amend_at,
+      latest_runs,
+    } = alert;
+    const fold = { status, until, parent, origin, acknowledgement, notified_at, amend_at, latest_runs };
     this.scope.step.entries.set(entryName.open(id), { since, notification, fold });
   }
 }

@@ -151,7 +151,8 @@ function sharesRun(parent: Alert, alert: Alert): boolean {
   const [above, below] = [incidentOf(parent), incidentOf(alert)];
   return (
     above.explanation.runs.some((run) => below.explanation.runs.includes(run)) &&
-    Math.abs(above.since - below.since) <= RUN_SPAN_MS &&
+    above.since >= below.since - RUN_SPAN_MS &&
+    above.since <= below.updated_at + RUN_SPAN_MS &&
     resourcePath(above) !== resourcePath(below) &&
     !hidesBuild(above, below) &&
     outranks(above, below)
