@@ -45,7 +45,7 @@ export type ChangeWriter = (key: string, value: Buffer | null) => void;
 /** The keys of a changelog. They are a stored format. */
 export const changeKey = {
   checkpoint: 'checkpoint',
-  /** A random marker that each new owner writes before it restores, to check that it has read to the end. */
+  /** A new owner's random marker, to check that its restore has read to the end. A clean stop deletes it. */
   owner: 'owner',
   head: (key: string) => `head:${key}`,
   // A key may hold any character, so its length, not a separator, says where the name begins.

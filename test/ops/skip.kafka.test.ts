@@ -6,6 +6,7 @@ import { KafkaDriver } from '../../src/stream/kafka/driver.js';
 import { kafkaSettings } from '../../src/stream/kafka/settings.js';
 import { counter, eventsOf, openCluster } from '../stream/cluster.js';
 import { atEnd } from '../stream/support.js';
+import { eventually } from '../support/wait.js';
 import { cli } from '../support/cli.js';
 
 const text = { encode: (value) => Buffer.from(value), decode: String };
@@ -76,4 +77,27 @@ test('after two starts without progress, the last line before a record is handle
   await driver.append(eventsOf('a', 'poison', 'b'));
   for (let life = 0; life < 3; life++) await failureOf(start(dying, {}, logging));
   expect(lastWords).toEqual(['Task restored.', 'Task restored.', 'Handling events/0/1']);
+});
+
+test('starts that had nothing to do, and were stopped, are not taken for crashes', async () => {
+  const { driver, env, start, signals } = await openCluster();
+  const lines = [];
+  const logger = pino({}, { write: (line) => lines.push(JSON.parse(line).msg) });
+  const logging = new KafkaDriver(kafkaSettings(env), logger);
+  atEnd(() => logging.close());
+  await driver.append(eventsOf('a'));
+  const life = async (positions) => {
+    lines.length = 0;
+    const group = await start({ ...throwing, sink: { write: async () => [], positions } }, {}, logging);
+    await signals(1);
+    await eventually(() => {
+      const { tasks } = group.status();
+      return tasks.length > 0 && tasks.every(({ lagRecords }) => lagRecords.events === 0);
+    });
+    await group.stop();
+  };
+  for (let count = 0; count < 3; count++) await life(undefined);
+  // A sink that has lost its rows, so that the record is read again.
+  await life(async () => ({}));
+  expect(lines.filter((line) => line.startsWith('Handling'))).toEqual([]);
 });

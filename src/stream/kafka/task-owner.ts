@@ -100,12 +100,19 @@ export class TaskOwner<T extends Shape> {
       const { counts } = group;
       const committer = { group: settings.group, sink: topology.sink, transactions, signal, logger, counts };
       await new TaskLoop(task, group, committer, wakeup, meter).run(this.draining.signal);
+      if (!signal.aborted) await this.markCleanStop(transactions);
     } finally {
       this.formerAsOf = this.status(Date.now()).currentAsOf;
       this.meter = undefined;
       unfollow();
       unwatch?.();
     }
+  }
+
+  /** So that the next owner does not take a start that had nothing to do for a crash. */
+  private async markCleanStop(transactions: Transactions): Promise<void> {
+    const topic = changelogTopic(this.group.settings.group);
+    await transactions.commit([{ topic, partition: this.partition, key: changeKey.owner, value: null }]);
   }
 
   private async restore(transactions: Transactions): Promise<Task<T> | undefined> {

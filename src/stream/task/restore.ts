@@ -27,7 +27,7 @@ export interface Restored<T extends Shape> {
 /** Folds a changelog to its last value per key first, so that superseded records are never decoded. */
 export class Restorer<T extends Shape> {
   private readonly latest = new Map<string, Buffer>();
-  /** The last three owners, this one included, each with the checkpoint that it found. */
+  /** The last three owners since one stopped cleanly, this one included, each with the checkpoint that it found. */
   private owners: { time: number; checkpoint: Buffer | undefined }[] = [];
 
   constructor(
@@ -39,8 +39,10 @@ export class Restorer<T extends Shape> {
   add({ key, value, time, fault }: LogRecord): void {
     if (fault) throw this.unreadable(fault.reason);
     const name = String(key);
-    if (name === changeKey.owner)
-      this.owners = [...this.owners.slice(-2), { time, checkpoint: this.latest.get(changeKey.checkpoint) }];
+    if (name === changeKey.owner) {
+      const owner = { time, checkpoint: this.latest.get(changeKey.checkpoint) };
+      this.owners = value ? [...this.owners.slice(-2), owner] : [];
+    }
     // Copied, or each live value would pin the whole fetch that it came in.
     if (value) this.latest.set(name, Buffer.from(value));
     else this.latest.delete(name);
