@@ -68,6 +68,19 @@ describe('stalled', () => {
     ]);
   });
 
+  test.each([
+    [['heartbeat', 'completed'], []],
+    [['heartbeat', 'started', 'completed'], []],
+    [['started', 'completed', 'heartbeat'], []],
+    [['heartbeat'], ['11:00 opened stalled']],
+  ])('without run ids, %j gives %j', async (types, story) => {
+    const w = await world({ resources: [{ scope: {}, max_runtime: '1h' }], rules: [rule('stalled')] });
+    for (const [second, type] of types.entries()) await w.send(`10:00:0${second}`, 'job/a', type);
+    await w.until('12:00');
+    expect(w.story()).toEqual(story);
+    expect(w.concluded(/stalled/)).toHaveLength(story.length);
+  });
+
   test('heartbeats hold it off, and the clock of the producer does not matter', async () => {
     const w = await world(config);
     await w.send('10:00', 'job/a', 'started', { run_id: '1', event_time: '2020-01-01T10:00Z' });

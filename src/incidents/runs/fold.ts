@@ -3,6 +3,7 @@ import { isStreaming, isUpToDate } from '../../model/attributes.js';
 import type { RunAction } from '../../model/catalogue.js';
 import { orderTime, volumeOf, type ReceivedEvent } from '../../model/event.js';
 import { addEvent, hasStatusEvent, isFailure, statusOf, timeOf, type Status } from '../../model/runs.js';
+import { MINUTE } from '../../model/time.js';
 import { LIMITS } from '../limits.js';
 import { wasWritten } from '../lineage/dependants.js';
 import { learnedInputs } from '../lineage/inputs.js';
@@ -24,6 +25,8 @@ import { passOn, publishPassedOn } from './pass-on.js';
 import { isCompleted, isWrite, RunChange, type TrackedRun } from './run.js';
 import { claimWrites } from './writes.js';
 
+const TRAILING_HEARTBEAT_MS = MINUTE;
+
 const backfills = new Slice<string[]>('backfills');
 
 /** Undefined for a repeat, and for a run that is too old to say anything of the resource's health. */
@@ -33,6 +36,7 @@ export function foldStatus(
   action: Status,
   passedOn: boolean,
 ): RunChange | undefined {
+  if (event.run_id === null && !event.historical) dropLoneHeartbeats(resource);
   const known = findRun(resource, event, action === 'started');
   const run = known ?? newRunOf(resource, event);
   if (event.historical && !run.historical) return undefined;
@@ -65,7 +69,7 @@ export function foldStatus(
 
 export function foldHeartbeat(resource: Resource, event: ReceivedEvent, passedOn: boolean): void {
   const run = runToAmend(resource, event);
-  if (!run) return;
+  if (!run || trailsLatestEnd(resource, run, event)) return;
   const { progress, noted_at, streaming } = run;
   const isRunning = statusOf(run) === 'started';
   if (run.slot < 0) countUnwatchedEnd(resource, event);
@@ -84,6 +88,23 @@ export function foldHeartbeat(resource: Resource, event: ReceivedEvent, passedOn
   // A stream tells its outputs once that it is alive. A heartbeat after the end can add to what the end said.
   const isNews = isRunning ? run.streaming && (named || !streaming) : named || run.progress !== progress;
   if (isNews) applyLineage(resource, change, withStoredIds(event));
+}
+
+/** Without ids, a heartbeat that was under way when its run ended would begin a run that never ends. */
+function trailsLatestEnd({ runs }: Resource, run: TrackedRun, event: ReceivedEvent): boolean {
+  if (run.slot >= 0 || !run.anonymous || isStreaming(event)) return false;
+  const ended = runs.findLast((it) => it.write === null && statusOf(it) !== 'started');
+  return ended !== undefined && orderTime(event) <= timeOf(ended) + TRAILING_HEARTBEAT_MS;
+}
+
+/** A run that only heartbeats without ids have made stands in for the one that a start or an end now reports. */
+function dropLoneHeartbeats(resource: Resource): void {
+  for (const run of resource.runs.running) {
+    if (!run.anonymous || run.event_id !== '' || run.parts.length > 0 || run.stalled || run.streaming)
+      continue;
+    resource.runs.remove(run);
+    deleteDetail(resource, run);
+  }
 }
 
 export function isStatus(event: ReceivedEvent, action: RunAction | undefined): action is Status {
