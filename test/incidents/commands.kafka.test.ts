@@ -14,7 +14,7 @@ import { eventually } from '../support/wait.js';
 
 const RULES = `
 rules: [{id: broken, trigger: {type: failure}, channels: [ops]}]
-resources: [{scope: {}, schedule: {every: 6h}}]`;
+resources: [{type: sync, id: a/b, schedule: {every: 6h}}]`;
 
 test('an operator lists, mutes, resolves, pauses and deletes through the command line', async () => {
   const env = testEnv();
@@ -54,7 +54,7 @@ test('an operator lists, mutes, resolves, pauses and deletes through the command
       destination_id: 'ads',
       actor: 'on-call',
     });
-    await run('resources', 'delete', 'sync/a/b');
+    expect(await run('resources', 'delete', 'sync/a/b')).toContain('The configuration still names it');
     await eventually(async () => expect(await resource()).toBeUndefined());
 
     const told = [];

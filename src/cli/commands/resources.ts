@@ -27,6 +27,9 @@ const CHANGES = [
   ['delete', 'deleted', 'resolve its incidents and forget it; the warehouse keeps its events'],
 ] as const;
 
+const STILL_NAMED =
+  'The configuration still names it. It is not watched, and cannot be late, until it reports again.';
+
 export function register(program: Command): void {
   const resources = program.command('resources');
   const command = (name: string, description: string) =>
@@ -80,7 +83,7 @@ async function list({ workspace, group, json }: Options): Promise<void> {
 }
 
 async function show(path: string, options: Options): Promise<void> {
-  const resource = await withLog((log) => find(log, path, options));
+  const { resource } = await withLog((log) => find(log, path, options));
   if (options.json) {
     printJson(withIsoTimes(resource));
     return;
@@ -126,11 +129,12 @@ async function show(path: string, options: Options): Promise<void> {
 
 async function change(mark: Mark, path: string, options: Options): Promise<void> {
   await withLog(async (log) => {
-    const resource = await find(log, path, options);
+    const { resource, named } = await find(log, path, options);
     const { note, destination } = options;
     await markResource(log, resource, mark, { actor: actorOf(options), note, destination });
     const done = mark === 'reset_requested' ? 'flagged for reset' : mark;
     console.log(printable(`Marked ${resourcePath(resource)} as ${done}.`));
+    if (mark === 'deleted' && named) console.log(STILL_NAMED);
   });
 }
 
@@ -138,7 +142,7 @@ async function find(
   log: Log,
   path: string,
   { workspace, group }: Options,
-): Promise<ResourceSummary & { schedules: string[] }> {
+): Promise<{ resource: ResourceSummary & { schedules: string[] }; named: boolean }> {
   const parsed = parseResourcePath(path);
   if (!parsed) throw new BadInput('usage', `"${path}" must be type/id, such as loader/crm-accounts.`);
   const { buildConfig } = await import('../../model/config/config.js');
@@ -151,7 +155,8 @@ async function find(
   const [resource, another] = found;
   if (!resource)
     throw new BadInput('not_found', `There is no resource ${path}. See "pipewatch resources list".`);
-  if (!another) return { ...resource, schedules: schedulesOf(resource, config) };
+  const { named } = config.settingsFor(resource, resource.labels);
+  if (!another) return { resource: { ...resource, schedules: schedulesOf(resource, config) }, named };
   const workspaces = found.map(({ workspace_id }) => workspace_id).join(', ');
   throw new BadInput(
     'ambiguous',
