@@ -23,7 +23,6 @@ const REQUIRED = {
   historical: 'boolean',
 } as const;
 
-/** A new column goes at the end of these, with a new `SCHEMA_VERSION`. None is ever changed or dropped. */
 const OPTIONAL = {
   resource_name: 'text',
   run_id: 'text',
@@ -57,14 +56,23 @@ const OPTIONAL = {
   traceparent: 'text',
 } as const;
 
-export type ColumnName = keyof typeof REQUIRED | keyof typeof OPTIONAL;
+/** Those that the first release lacked. A new one goes last, with a new `SCHEMA_VERSION`. None is changed or dropped. */
+const ADDED = { topic_offset: 'number' } as const;
+
+export type ColumnName = keyof typeof REQUIRED | keyof typeof OPTIONAL | keyof typeof ADDED;
 
 function columnsOf(types: Record<string, ColumnType>, required: boolean): TableColumn[] {
   return Object.entries(types).map(([name, type]) => ({ name, type, required }));
 }
 
+export const ADDED_COLUMNS: readonly TableColumn[] = columnsOf(ADDED, false);
+
 /** The columns of the event log, the same in every warehouse. */
-export const COLUMNS: readonly TableColumn[] = [...columnsOf(REQUIRED, true), ...columnsOf(OPTIONAL, false)];
+export const COLUMNS: readonly TableColumn[] = [
+  ...columnsOf(REQUIRED, true),
+  ...columnsOf(OPTIONAL, false),
+  ...ADDED_COLUMNS,
+];
 
 /** Those that a table of statuses from an earlier schema lacks. */
 export const ADDED_STATUS_COLUMNS: readonly TableColumn[] = columnsOf(

@@ -18,7 +18,7 @@ export interface Row {
   isStatus?: true;
 }
 
-export function toRow(event: ReceivedEvent, isSignal: boolean): Row {
+export function toRow(event: ReceivedEvent, isSignal: boolean, offset?: number): Row {
   const { error, metrics } = event;
   const values: Record<ColumnName, unknown> = {
     workspace_id: event.workspace_id,
@@ -61,6 +61,7 @@ export function toRow(event: ReceivedEvent, isSignal: boolean): Row {
     actor: event.actor ?? undefined,
     component: event.component ?? undefined,
     traceparent: event.traceparent ?? undefined,
+    topic_offset: offset,
   };
   const json = JSON.stringify(values);
   // Joining and measuring both leave a flat string. Else V8 would keep its pieces for as long as the row waits.

@@ -1,4 +1,5 @@
 import {
+  ADDED_COLUMNS,
   ADDED_STATUS_COLUMNS,
   COLUMNS,
   EVENTS,
@@ -11,7 +12,7 @@ import type { Store } from './store.js';
 import { VIEWS } from './views/index.js';
 
 /** Raise this with any change to a table or view. A view may gain columns only at its end, for PostgreSQL. */
-export const SCHEMA_VERSION = 3;
+export const SCHEMA_VERSION = 4;
 
 /** One row: the schema's version, and a count that writers raise in order to take turns. */
 export const LEDGER = 'pipewatch_ledger';
@@ -31,6 +32,7 @@ function createTables(dialect: Dialect): string[] {
     columns.map((column) => `  ${definition(dialect, column)}`).join(',\n');
   return [
     ...dialect.createEvents(definitions(COLUMNS)),
+    ...ADDED_COLUMNS.map((column) => addColumn(dialect, EVENTS, column)),
     `CREATE TABLE IF NOT EXISTS ${dialect.table(STATUSES)} (\n${definitions(STATUS_COLUMNS)}\n)`,
     ...ADDED_STATUS_COLUMNS.map((column) => addColumn(dialect, STATUSES, column)),
     `CREATE TABLE IF NOT EXISTS ${ledger} (schema_version ${integer} NOT NULL, flushes ${integer} NOT NULL)`,

@@ -26,7 +26,7 @@ export function warehouseTopology(
     decode(record) {
       if (record.topic === RESOURCES_TOPIC) return decodeStatus(record);
       const { key, input } = decodeEvent(record);
-      return { key, input: toRow(input, record.topic === 'signals') };
+      return { key, input: toRow(input, record.topic === 'signals', record.offset) };
     },
     processor: { onInput: (step, row) => step.emit(row) },
     sink,

@@ -82,7 +82,8 @@ function arrivals([events, order, kind], resource) {
       metrics: { ...metrics },
       // The views do not pair events without ids exactly on a resource that has final ends.
       attributes: kind === 'mixed' ? {} : { ...attributes },
-      received_at: T0 + position * SECOND,
+      received_at: T0 + (position >> 1) * SECOND,
+      topic_offset: position,
     });
   });
 }
@@ -176,7 +177,7 @@ test("the Hub's statuses and the view's health agree, on what the real aggregato
       row.last_refreshed_at,
     ]),
   ).toEqual(byId(viewed, ({ health, at }) => [STATUS_OF_HEALTH[health] ?? false, at]));
-  expect(new Set(viewed.map(({ health }) => health)).size).toBe(7);
+  expect(new Set(viewed.map(({ health }) => health)).size).toBe(8);
 });
 
 test('a destination and a run whose long ids the aggregator has hashed show under their own', async () => {
@@ -211,7 +212,11 @@ test("a status is the aggregator's latest, in any order and after a restart, wha
   await file.close();
   file = await hubFile(path);
   expect(await shown()).toEqual(['schedule_delay: It is late']);
-  await file.sink.write(batch([status(null, { offset: 3 })]));
+  await file.sink.write(batch([status(['contract'], { offset: 3 })]));
+  expect(await shown()).toEqual(['failed: It is contract']);
+  await file.sink.write(batch([status(['drift'], { offset: 4 })]));
+  expect(await shown()).toEqual(['live: It is drift']);
+  await file.sink.write(batch([status(null, { offset: 5 })]));
   expect(await shown()).toEqual([]);
 });
 

@@ -83,6 +83,26 @@ test('the views read the signals that the aggregator really sends', async () => 
   }
 });
 
+test('a resource with a condition and no incident is not healthy', async () => {
+  const w = await world({ resources: [{ scope: {}, sla: '15s' }] });
+  const warehouse = await ownDuckDb({ path: newPath() });
+  const settings = { ...GROUP_DEFAULTS, group: 'warehouse', topics: warehouseTopics() };
+  const service = await w.driver.start(warehouseTopology(eventDecoder(), warehouse.sink), settings);
+  const reader = new DuckDbStore(await warehouse.instance.connect());
+  try {
+    const runs = { empty: { rows_written: 0 }, fine: { rows_written: 1 }, slow: { duration_ms: 60_000 } };
+    for (const [id, metrics] of Object.entries(runs))
+      await w.send('05:00', `job/${id}`, 'completed', { metrics });
+    await w.until('05:10');
+    const rows = await select(reader, 'SELECT health FROM resources ORDER BY resource_id');
+    expect(rows.map(({ health }) => health)).toEqual(['degraded', 'healthy', 'degraded']);
+  } finally {
+    await service.stop();
+    await reader.close();
+    await warehouse.close();
+  }
+});
+
 test('an incident counts for its owner, under whichever name the label gives', async () => {
   const owners = [{ id: 'finance', aliases: ['cfo@example.com'], channels: ['ops'] }];
   const w = await world({ ...config, owners });

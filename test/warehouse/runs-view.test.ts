@@ -3,7 +3,6 @@ import fc from 'fast-check';
 import { readResources } from '../../src/incidents/inspect.js';
 import { INCIDENTS_SETTINGS, incidentsTopology } from '../../src/incidents/topology.js';
 import { draftEvent } from '../../src/model/event.js';
-import { STATUS_RANK } from '../../src/model/runs.js';
 import { MINUTE, SECOND } from '../../src/model/time.js';
 import { eventDecoder, eventRecord } from '../../src/stream/events.js';
 import { MemoryDriver } from '../../src/stream/memory/driver.js';
@@ -50,7 +49,8 @@ const history = fc.record({
 
 /**
  * One resource's events as they arrive, some never and some twice. With ids they come in any order. Without, they
- * come in the order of their times, because the aggregator pairs an event once, when it arrives.
+ * come in the order of their times, because the aggregator pairs an event once, when it arrives. Starts of
+ * one millisecond come in the order of their ids, which is all that the aggregator keeps to tell them apart.
  */
 function arrivals({ ids, events, picks }, resource) {
   const picked = picks.map((pick) => {
@@ -67,11 +67,12 @@ function arrivals({ ids, events, picks }, resource) {
       attributes: final && ids !== 'some' ? { final } : {},
     });
   });
-  const rank = ({ event_type }) => STATUS_RANK[event_type.slice('sync.'.length)];
   if (ids === 'all') return picked;
-  return picked.sort(
-    (a, b) => a.event_time - b.event_time || rank(a) - rank(b) || (a.event_id < b.event_id ? -1 : 1),
-  );
+  const isStart = ({ event_type }) => event_type === 'sync.started';
+  const starts = picked
+    .filter(isStart)
+    .sort((a, b) => a.event_time - b.event_time || (a.event_id < b.event_id ? -1 : 1));
+  return picked.sort((a, b) => a.event_time - b.event_time).map((it) => (isStart(it) ? starts.shift() : it));
 }
 
 /** Each resource's runs, as the real aggregator and as the view have them. */
@@ -80,7 +81,8 @@ async function play(histories) {
   await driver.start(incidentsTopology(eventDecoder()), INCIDENTS_SETTINGS);
   for (let position = 0; position < 14; position++) {
     const records = histories.flatMap((events) => events[position] ?? []).map((event) => eventRecord(event));
-    await driver.appendAt(T0 + position * SECOND, records);
+    // Four at a time, as the events of one batch have one append time.
+    await driver.appendAt(T0 + (position >> 2) * SECOND, records);
   }
   const owner = await ownDuckDb({ path: newPath() });
   const settings = { ...GROUP_DEFAULTS, group: 'warehouse', topics: warehouseTopics() };

@@ -25,6 +25,7 @@ export function event(type, fields = {}) {
     ...draft,
     received_at: fields.received_at ?? draft.event_time,
     isSignal: fields.isSignal ?? false,
+    topic_offset: fields.topic_offset,
   };
 }
 
@@ -58,7 +59,7 @@ export function batch(events, partition = 0, positions = {}) {
   return {
     partition,
     positions,
-    outputs: events.map((each) => ('json' in each ? each : toRow(each, each.isSignal))),
+    outputs: events.map((each) => ('json' in each ? each : toRow(each, each.isSignal, each.topic_offset))),
   };
 }
 

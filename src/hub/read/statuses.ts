@@ -36,6 +36,7 @@ const STATUS_OF_CONDITION: Readonly<Record<ConditionType, Status | null>> = {
   failed: 'failed',
   stalled: 'failed',
   tests_failed: 'failed',
+  contract: 'failed',
   partial: 'partial_failure',
   destination_failed: 'partial_failure',
   stale: 'stale',
@@ -44,7 +45,6 @@ const STATUS_OF_CONDITION: Readonly<Record<ConditionType, Status | null>> = {
   slow: 'sla_breach',
   empty: 'zero_qualified',
   anomaly: 'volume_fluctuation',
-  contract: null,
   drift: null,
   schema_changed: null,
   out_of_sequence: null,
@@ -169,6 +169,8 @@ function noFault({ runs, status, profile }: ResourceSummary, destination: string
   if (!latest(runs, 'success', destination) && !(isWritten && (destination === WHOLE || !last)))
     return show('no_runs', last ? 'No run has completed yet' : 'No run has been reported yet');
   if (!status) return show('live', 'It has completed, but alerting has not reported on it yet');
+  const mild = status.conditions?.find((it) => isSameId(it.destination_id ?? WHOLE, destination));
+  if (mild) return show('live', mild.reason);
   const outcome = last && figuresOf(last, destination).status;
   if (outcome === 'completed') return show('live', 'The last run completed');
   return show(

@@ -12,6 +12,8 @@ export interface StoredEvent extends ReceivedEvent {
   order_time: number;
   run_action: RunAction | undefined;
   is_signal: boolean;
+  /** 0 in a row that an earlier version stored. */
+  topic_offset: number;
   /**
    * Its row id, once it has been read back. Rows are added in the order of the log, so among one resource's events
    * this is the order of sending, which settles a tie in time. Row ids keep their order but not their values.
@@ -24,6 +26,7 @@ interface EventRow extends EventFields {
   order_time: number;
   run_action?: RunAction | null;
   is_signal: boolean;
+  topic_offset?: number | null;
   place?: number;
   error_type?: string | null;
   error_message?: string | null;
@@ -40,6 +43,7 @@ export function eventOfRow(json: string): StoredEvent {
   event.order_time = row.order_time;
   event.run_action = row.run_action ?? undefined;
   event.is_signal = row.is_signal;
+  event.topic_offset = row.topic_offset ?? 0;
   event.place = row.place ?? 0;
   return event;
 }

@@ -11,7 +11,7 @@ import {
 import type { StoredEvent } from './events.js';
 import { TESTS_FAILED } from './run-record.js';
 
-type Position = [orderTime: number, receivedAt: number, rank: number, eventId: string];
+type Position = [orderTime: number, receivedAt: number, rank: number, eventId: string, offset?: number];
 
 /** What pairing must remember of a resource, so that events which come in order need no look-up. */
 export interface Pairing {
@@ -60,10 +60,18 @@ export function assignInOrder(pairing: Pairing, events: readonly StoredEvent[]):
   return assigned;
 }
 
-function positionOf({ order_time, received_at, run_action = 'heartbeat', event_id }: StoredEvent): Position {
-  return [order_time, received_at, run_action === 'heartbeat' ? -1 : STATUS_RANK[run_action], event_id];
+function positionOf(event: StoredEvent): Position {
+  const { order_time, received_at, run_action = 'heartbeat', event_id, topic_offset } = event;
+  return [
+    order_time,
+    received_at,
+    run_action === 'heartbeat' ? -1 : STATUS_RANK[run_action],
+    event_id,
+    topic_offset,
+  ];
 }
 
+/** The events of one batch have one arrival time, and the aggregator pairs them in the order of the log. */
 function compare(a: Position, b: Position): number {
-  return a[0] - b[0] || a[1] - b[1] || a[2] - b[2] || compareText(a[3], b[3]);
+  return a[0] - b[0] || a[1] - b[1] || (a[4] ?? 0) - (b[4] ?? 0) || a[2] - b[2] || compareText(a[3], b[3]);
 }

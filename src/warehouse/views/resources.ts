@@ -30,8 +30,9 @@ SELECT ${RESOURCE}, label_name, label_value FROM ranked WHERE recency = 1`;
 
 /**
  * One row per resource that has not been deleted. `health` is the first of the aggregator's conditions that holds:
- * `paused`, `failed`, `stalled`, `partial`, `tests_failed`, `stale` or `late`. Without one it is `alerting`,
- * `healthy` or `unknown`. Until the aggregator has published a resource, as just after an upgrade, it is never
+ * `paused`, `failed`, `stalled`, `partial`, `tests_failed`, `stale` or `late`. Without one it is `alerting` with an open
+ * incident, `degraded` with any other condition, such as a slow or empty run, and else `healthy` or `unknown`.
+ * Until the aggregator has published a resource, as just after an upgrade, it is never
  * `healthy`.
  */
 export function resources(sql: Dialect): string {
@@ -83,6 +84,7 @@ SELECT ${RESOURCE}, COALESCE(resource_name, last_name) AS resource_name, all_lab
   CASE WHEN published.health IS NOT NULL THEN published.health
     WHEN written_at IS NULL AND last_run_status <> 'completed' THEN last_run_status
     WHEN still_open > 0 THEN 'alerting'
+    WHEN reason IS NOT NULL THEN 'degraded'
     WHEN has_completed THEN 'healthy'
     ELSE 'unknown' END AS health,
   COALESCE(still_open, 0) AS open_incidents, last_run_id, last_run_status, last_run_at, last_error, last_success_at,

@@ -23,7 +23,8 @@ function paired(sql: Dialect): string {
 placed AS (
   SELECT ${RESOURCE}, event_id, run_id, task, destination_id, run_action,
     CASE WHEN run_id IS NOT NULL OR task IS NOT NULL THEN 0 WHEN run_action = 'started' THEN 1 ELSE -1 END AS step,
-    ROW_NUMBER() OVER (PARTITION BY ${RESOURCE} ORDER BY order_time, received_at, ${RANK}, event_id) AS place,
+    ROW_NUMBER() OVER (PARTITION BY ${RESOURCE}
+      ORDER BY order_time, received_at, COALESCE(topic_offset, 0), ${RANK}, event_id) AS place,
     ROW_NUMBER() OVER (PARTITION BY ${RESOURCE} ORDER BY order_time, ${RANK}, event_id) AS status_order
   FROM ${sql.table(RESOURCE_EVENTS)}
   WHERE run_action <> 'heartbeat' AND resource_id IN (
