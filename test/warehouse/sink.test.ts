@@ -284,5 +284,5 @@ test('a change to the tables or views comes with a new SCHEMA_VERSION, or no war
     .update(statements.join().replace(/\s+/g, ' '))
     .digest('hex')
     .slice(0, 12);
-  expect({ SCHEMA_VERSION, digest }).toEqual({ SCHEMA_VERSION: 3, digest: 'ece27dbe7cbe' });
+  expect({ SCHEMA_VERSION, digest }).toEqual({ SCHEMA_VERSION: 4, digest: '220ff16e21cb' });
 });
