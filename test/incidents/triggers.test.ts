@@ -161,6 +161,18 @@ describe('rows', () => {
     expect(w.story()).toEqual([]);
   });
 
+  test('drop_percent: what stays empty at one destination stays open, though another gets rows', async () => {
+    const w = await world({ rules: [rule({ type: 'rows', drop_percent: 100 })] });
+    const send = (hour, destination_id, rows_written) =>
+      w.runs('sync/a', 'S', `${hour}h`, { destination_id, metrics: { rows_written } });
+    for (let hour = 10; hour < 50; hour += 2) {
+      await send(hour, 'crm', hour < 20 ? 100 : 0);
+      await send(hour + 1, 'ads', 100);
+    }
+    await send(50, 'crm', 100);
+    expect(w.story()).toEqual(['20:00 opened rows', '2026-03-04T02:00 recovered rows']);
+  });
+
   test('drop_percent: a lasting drop is accepted, not recovered', async () => {
     const counts = [...Array(14).fill(100), ...Array(10).fill(10)];
     const w = await measured({ type: 'rows', drop_percent: 50 }, volumes(...counts));

@@ -3,6 +3,7 @@ import { SENT_EMPTY } from '../../model/catalogue.js';
 import { listSome } from '../../model/explanation.js';
 import { isHoliday } from '../../model/local-time.js';
 import { statusOf, totalOf } from '../../model/runs.js';
+import type { Alert } from '../alerts/alert.js';
 import { isDestination, wentElsewhere } from '../causes/deliveries.js';
 import { LIMITS } from '../limits.js';
 import type { Resource } from '../resource.js';
@@ -38,11 +39,19 @@ const rows: Trigger = {
     const run = resource.runs.findLast((it) => deliveredRows(it) !== null);
     if (!run) return verdict;
     const volume = deliveredRows(run) ?? 0;
-    if (volume === 0) return 'undecided';
+    if (volume === 0 || isStillSentEmpty(resource, alert)) return 'undecided';
     const baseline = usualRows(runsBefore(resource, run).filter(({ place }) => place < alert.first_at));
     return verdict === 'recovered' && isDrop(volume, baseline ?? 0, dropPercent) ? 'accepted' : verdict;
   },
 };
+
+/** Whether the latest delivery to the destinations that the alert names had no rows either. */
+function isStillSentEmpty({ runs }: Resource, { report }: Alert): boolean {
+  if (report.error_type !== SENT_EMPTY) return false;
+  const empty = runs.findLast((run) => sentEmpty(run).error_message === report.error_message);
+  if (!empty) return false;
+  return runs.findLast((run) => deliveredRows(run) !== null && !wentElsewhere(run, empty)) === empty;
+}
 
 function deliveredRows(run: TrackedRun): number | null {
   return hasDelivered(run) ? volumeOfRun(run) : null;
