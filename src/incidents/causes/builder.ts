@@ -92,8 +92,10 @@ function enclosingRuns(resource: Resource): EnclosingRun[] {
 
 function parentsOf({ parent_run_id, attributes }: ReceivedEvent): EnclosingRun[] {
   const { parent_resource, root_run_id, root_resource } = attributes;
-  const parents = [{ run_id: parent_run_id ?? '', resource: parseAddress(parent_resource) ?? null }];
-  if (isUnique(root_run_id) && root_run_id !== parent_run_id)
+  const isRoot = root_run_id === parent_run_id;
+  const parent = parent_resource ?? (isRoot ? root_resource : undefined);
+  const parents = [{ run_id: parent_run_id ?? '', resource: parseAddress(parent) ?? null }];
+  if (isUnique(root_run_id) && !isRoot)
     parents.push({ run_id: root_run_id, resource: parseAddress(root_resource) ?? null });
   return parents;
 }
