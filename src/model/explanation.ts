@@ -39,13 +39,14 @@ export interface Explanation extends Impact {
   upstream: string[];
   runs: string[];
   may_have_cause: boolean;
+  stalled: boolean;
 }
 
 export const NO_EVIDENCE = 'No evidence of a cause so far';
 
 export function unexplained(): Explanation {
   const impact = { affected: [], affected_count: 0, dashboards: [], dashboard_count: 0 };
-  return { causes: [], upstream: [], runs: [], may_have_cause: false, ...impact };
+  return { causes: [], upstream: [], runs: [], may_have_cause: false, stalled: false, ...impact };
 }
 
 /** `a, b and 38 more` */

@@ -73,6 +73,7 @@ test('a loader that hangs stalls its task and its DAG in one page', async () => 
   expect(await pagesOf([run('healthy', SIX - DAY), hung], SIX + DAY + HOUR)).toEqual([
     '06:45 trigger job/airflow/shop_daily',
     '2026-03-03T06:00 trigger job/airflow/shop_daily',
+    '2026-03-03T06:00 trigger job/airflow/shop_daily', // The same alert, which now names the loader.
   ]);
 });
 
@@ -81,5 +82,27 @@ test('a pipeline that is late because its DAG never started is no second page', 
   const pipelines = [{ id: 'morning', resources, schedule: { done_by: '0 7 * * *' } }];
   expect(await pagesOf([run('healthy', SIX - DAY)], SIX + 2 * HOUR, { pipelines })).toEqual([
     '06:45 trigger job/airflow/shop_daily',
+  ]);
+});
+
+const daily = (names) => names.map((name, day) => run(name, SIX + day * DAY));
+const tenGoodDays = Array(10).fill('healthy');
+const schedulesOnly = { resources: [{ scope: {}, schedule: 'auto' }] };
+
+test('a destination stays broken through a day without deliveries when every schedule has been learned', async () => {
+  const runs = daily([...tenGoodDays, 'token-expires', 'loader-fails', 'token-expires']);
+  expect(await pagesOf(runs, SIX + 12 * DAY + 12 * HOUR, schedulesOnly)).toEqual([
+    '2026-03-12T06:01 trigger destination/crm',
+    '2026-03-13T06:00 trigger loader/orders',
+    '2026-03-14T06:00 resolve loader/orders',
+  ]);
+});
+
+test('audiences that were sent empty and then cannot be refilled wait for their destination', async () => {
+  const runs = daily(['healthy', 'healthy', 'healthy', 'no-rows', 'token-expires']);
+  const pages = await pagesOf(runs, SIX + 5 * DAY);
+  expect(pages.slice(pages.findIndex((page) => page.includes('resolve')))).toEqual([
+    expect.stringMatching(/^2026-03-06T06:00 resolve .*orders$/),
+    '2026-03-06T06:01 trigger destination/crm',
   ]);
 });

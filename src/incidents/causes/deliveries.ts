@@ -23,6 +23,8 @@ interface FailedDelivery {
 
 /** While its deliveries to a destination complete, a resource reports one in each period of this length. */
 const REPORT_PERIOD_MS = 5 * MINUTE;
+/** How long after a failed delivery the news of a broken input may still be on its way. */
+const INPUT_NEWS_MS = 15 * MINUTE;
 /** Airflow's mapped tasks, and the parts that are pooled past the limit, are parts of a run and not places. */
 const NOT_A_DESTINATION = /^(map_index=|others that )/;
 
@@ -80,9 +82,15 @@ export function reportFailedDeliveries(resource: Resource): void {
   );
 }
 
-/** A broken input that has an incident explains a failure better than the destination does, if it broke first. */
-function followsBrokenInput(resource: Resource, { rules }: FailedDelivery): boolean {
-  const failingSince = Math.min(...rules.map((id) => alerts.get(resource, id)?.first_at ?? Infinity));
+/**
+ * A broken input that has an incident explains a failure better than the destination does, if it broke first. Once
+ * a report has stood for a while it stays: what arrives later, such as the failure of its own task, is an effect.
+ */
+function followsBrokenInput(resource: Resource, { destination_id, rules }: FailedDelivery): boolean {
+  const open = rules.flatMap((id) => alerts.get(resource, id) ?? []);
+  const isReported = reported.get(resource)?.some((it) => it.destination_id === destination_id);
+  if (isReported && open.some(({ opened_at }) => resource.now - opened_at > INPUT_NEWS_MS)) return false;
+  const failingSince = Math.min(...open.map(({ first_at }) => first_at));
   return pathsTo(resource, null).some(
     ({ root }) =>
       root.incident_id !== null && breaksDependants(root) && root.since <= failingSince + CAUSE_SKEW_MS,

@@ -17,13 +17,13 @@ import { awaitedMembers, pipelinesHeldUp } from '../pipelines/waiting.js';
 import type { Resource } from '../resource.js';
 import { detailOf, errorOf } from '../runs/detail.js';
 import { parentOf } from '../runs/parents.js';
-import { beginOf, isBuild, lastHeardOf, type TrackedRun } from '../runs/run.js';
+import { hasFailed, outcomeOf, type TrackedRun } from '../runs/run.js';
 import { because } from '../signals.js';
 import { awaitedJobs, awaitedRuns } from './builder.js';
 import { failedDestinations } from './deliveries.js';
 import { evidenceOf, isUnique, likelyCause } from './evidence.js';
 import { affectedBy, hasPaths, isInCycle, pathsTo } from './paths.js';
-import { isOfVolume, problemOf } from './problem.js';
+import { hasLivedWith, isOfVolume, problemOf } from './problem.js';
 import { CAUSE_LIMITS, CAUSE_SKEW_MS, propagated } from './state.js';
 import { firstFailedStep } from './steps.js';
 
@@ -48,10 +48,7 @@ export function explainAlert(resource: Resource, alert: Alert, recount = false):
   // In a cycle a cause can come and go while the members settle which of them is first.
   if (upstream.length === 0 && !isInCycle(resource)) causes.push(...formerCause(resource, alert, run));
   // They are named before anyone knows whether they are down, so that a channel need wait for nothing else.
-  const destinations =
-    run && (trigger === 'failure' || WAITING_TRIGGERS.has(trigger))
-      ? failedDestinations(run).map(destinationPath)
-      : [];
+  const destinations = destinationsInTheWay(resource, alert, run).map(destinationPath);
   // A pipeline and its members name each other, and each channel settles which of them speaks.
   const related = [...destinations, ...awaitedMembers(resource), ...pipelinesHeldUp(resource, trigger)];
   const above = [lineageOf(resource).sources, inputsOfFailure(resource), awaitedJobs(resource)];
@@ -66,11 +63,23 @@ export function explainAlert(resource: Resource, alert: Alert, recount = false):
     upstream: distinct([...upstream, ...related]),
     runs: runsOf(resource, alert, run),
     may_have_cause: mayHaveCause || (before?.may_have_cause ?? false),
+    stalled: !WAITING_TRIGGERS.has(trigger) && run !== undefined && outcomeOf(run) === 'stalled',
     affected,
     affected_count,
     dashboards,
     dashboard_count,
   };
+}
+
+/** Those at which its run failed, or at which the run failed that would have brought the missing rows. */
+function destinationsInTheWay(resource: Resource, alert: Alert, run: TrackedRun | undefined): string[] {
+  if (alert.trigger === 'rows') {
+    const failed = resource.runs.findLast((it) => it.place > alert.last_at && hasFailed(it));
+    return failed ? failedDestinations(failed) : [];
+  }
+  return run && (alert.trigger === 'failure' || WAITING_TRIGGERS.has(alert.trigger))
+    ? failedDestinations(run)
+    : [];
 }
 
 /** Incidents that share one of these ids are about one run, or wait for the same one. */
@@ -134,6 +143,7 @@ export function inputsOfFailure(resource: Resource): string[] {
 export function sameExplanation(a: Explanation, b: Explanation | null): boolean {
   return (
     a.may_have_cause === b?.may_have_cause &&
+    a.stalled === b.stalled &&
     a.affected_count === b.affected_count &&
     a.causes.length === b.causes.length &&
     a.causes.every(
@@ -169,12 +179,16 @@ function findCauses(resource: Resource, symptom: Symptom): Pick<Explanation, 'ca
 }
 
 /** What the run itself blames outranks what only happens to have a problem. */
-function upstreamOf(resource: Resource, { trigger, run }: Symptom): Pick<Explanation, 'causes' | 'upstream'> {
+function upstreamOf(
+  resource: Resource,
+  { trigger, run, firstAt }: Symptom,
+): Pick<Explanation, 'causes' | 'upstream'> {
   const blamed = blameOf(resource, run);
   if (!blamed && !hasPaths(resource)) return { causes: [], upstream: [] };
   const paths = pathsTo(resource, problemOf(resource, propagated.get(resource)?.trouble ?? null)).filter(
     // Rows that are missing far upstream hold up no run, and may be missing for weeks.
     ({ root, through, nearest }) =>
+      !hasLivedWith(resource, root, firstAt) &&
       !(WAITING_TRIGGERS.has(trigger) && isOfVolume(root) && through.length > 1 && nearest === root.resource),
   );
   const behindBlamed = paths.filter(({ through }) => through.includes(blamed?.resource ?? ''));
@@ -208,14 +222,10 @@ function blameOf(resource: Resource, run: TrackedRun | undefined): LikelyCause |
   return origin && origin.run_id === run?.run_id ? origin.blamed : null;
 }
 
-/** A good run in between clears a change, and one may be among those that the window has let go. */
+/** A good run in between clears a change. */
 function cameJustBefore({ runs }: Resource, { time }: LikelyCause, { run, firstAt }: Symptom): boolean {
   if (time > firstAt + CAUSE_SKEW_MS || time < firstAt - CAUSE_LIMITS.changeAgeMs) return false;
-  const { built_from } = runs.dropped;
-  if (built_from >= time && built_from < firstAt) return false;
-  return !runs.all.some(
-    (one) => one !== run && isBuild(one) && beginOf(one) > time && lastHeardOf(one) < firstAt,
-  );
+  return !runs.wasBuiltBetween(time, firstAt, run);
 }
 
 function firstFailure(resource: Resource, { trigger, run }: Symptom): LikelyCause[] {

@@ -15,7 +15,7 @@ import type { Bodies, Message, Problem, UpstreamPath } from '../messages.js';
 import type { Resource } from '../resource.js';
 import { SliceMap } from '../store.js';
 import { tellOwnChanges } from './evidence.js';
-import { isOfVolume } from './problem.js';
+import { hasLivedWith, isOfVolume } from './problem.js';
 import { CAUSE_LIMITS, nextSerial, propagated, reviewLater, type Propagated } from './state.js';
 
 /** The latest path from each input. */
@@ -124,7 +124,9 @@ export function pathFrom(resource: Resource, own: Problem | null): UpstreamPath 
   const passesAll = own !== null || lineageOf(resource).view;
   const best = pathsTo(resource, own).find(
     ({ root, through }) =>
-      through.length < CAUSE_LIMITS.hops && (passesAll || isOfVolume(root) || runs.builtFrom < root.since),
+      through.length < CAUSE_LIMITS.hops &&
+      !(own && hasLivedWith(resource, root, own.since)) &&
+      (passesAll || isOfVolume(root) || runs.builtFrom < root.since),
   );
   if (best) return { root: best.root, through: [...best.through, path], nearest: own ? path : best.nearest };
   return own && { root: own, through: [path], nearest: path };

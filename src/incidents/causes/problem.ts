@@ -1,6 +1,7 @@
 /** The condition of a resource that can harm its dependants. It needs no rule: an unwatched input can be a cause. */
 import { triggerInfo } from '../../model/config/triggers.js';
 import type { Condition, ConditionType } from '../../model/resource-status.js';
+import { HOUR } from '../../model/time.js';
 import { alerts, type Alert } from '../alerts/alert.js';
 import type { Problem } from '../messages.js';
 import type { Resource } from '../resource.js';
@@ -40,6 +41,9 @@ const KINDS: readonly Kind[] = [
 const VOLUME_RANK = KINDS.length;
 const SHORT_OF_ROWS = ['rows', 'rejected_rows'];
 
+/** Short of a day, so that the next daily run is on a later one even when it is early. */
+const SAME_DAY_MS = 20 * HOUR;
+
 function rankOf({ type, destination_id }: Condition): number {
   return destination_id === null ? KINDS.findIndex(({ words }) => type in words) : -1;
 }
@@ -56,6 +60,14 @@ export function breaksDependants({ rank }: Problem): boolean {
 /** Whatever is built from too few rows lacks them too, so a later build downstream has not got over it. */
 export function isOfVolume({ rank }: Problem): boolean {
   return rank === VOLUME_RANK;
+}
+
+/**
+ * A source can stay empty for weeks. It is no cause of a fault that begins on a later day, in a resource that has been
+ * built from it meanwhile.
+ */
+export function hasLivedWith({ runs }: Resource, root: Problem, faultAt: number): boolean {
+  return isOfVolume(root) && faultAt - root.since > SAME_DAY_MS && runs.wasBuiltBetween(root.since, faultAt);
 }
 
 /** While it stays of one kind, it keeps its time and words, so that a further failure sends dependants nothing. */

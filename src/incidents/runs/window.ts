@@ -13,6 +13,7 @@ import {
   hasFailed,
   hasOutcome,
   hasSucceeded,
+  isBuild,
   isWrite,
   lastHeardOf,
   TrackedRun,
@@ -176,6 +177,15 @@ export class RunWindow {
       if (catchesUp(run)) latest = Math.max(latest, beginOf(run));
     }
     return latest;
+  }
+
+  /** Whether a good run other than `except` lay between two times. It may be among those that were let go. */
+  wasBuiltBetween(from: number, to: number, except?: TrackedRun): boolean {
+    const { built_from } = this.dropped;
+    if (built_from >= from && built_from < to) return true;
+    return this.all.some(
+      (run) => run !== except && isBuild(run) && beginOf(run) > from && lastHeardOf(run) < to,
+    );
   }
 
   /** Whether a run that is not here, at this time, would come before all that the window has room for. */

@@ -5,7 +5,7 @@
  * - One that recovers while it is held is still sent, with its recovery.
  * - One that is folded after its cause's message has gone is listed by that cause's recovery, if it is still open.
  * - Of several that outlast one cause without failing again, one is announced and lists the others.
- *   That waits while they keep recovering or one is running again, since the rest have likely not yet had their next run.
+ *   That waits while they keep recovering or one that they depend on is running again, since the rest have likely not yet had their next run.
  * - One that becomes more severe than its cause is announced after `fold_wait`.
  * - If the channel refuses the cause's message, one folded alert is announced in its place.
  */
@@ -25,6 +25,7 @@ import { deadlineOf, OpenAlerts, type Alert } from './open-alerts.js';
 import {
   expectsPeers,
   findParent,
+  hangsInside,
   heldCauseOfRun,
   isOfPipeline,
   mayFold,
@@ -246,7 +247,8 @@ export class Folding {
     const severity =
       alert.status === 'notified' || known.severity === 'critical' ? known.severity : incident.severity;
     const { resource_type, resource_id } = known;
-    const explanation = { ...incident.explanation, runs: known.explanation.runs };
+    const { runs, stalled } = known.explanation;
+    const explanation = { ...incident.explanation, runs, stalled };
     const latest = { ...incident, resource_type, resource_id, severity, explanation };
     const parent = alerts.get(alert.parent);
     const hasHadGrace = parent !== undefined && sharesOrigin(parent, alert);
@@ -313,17 +315,17 @@ export class Folding {
     const { fold_grace } = this.waits;
     const until = Math.max(
       (this.queue.head.recovering[alert.origin] ?? -Infinity) + fold_grace,
-      Math.min(now + fold_grace, this.rerunAwaitedUntil(alert.origin)),
+      Math.min(now + fold_grace, this.rerunAwaitedUntil(alert)),
     );
     if (until <= now) return false;
     this.alerts.change(alert, { until });
     return true;
   }
 
-  /** Of the first run that is still awaited, among the alerts that have outlasted one cause. */
-  private rerunAwaitedUntil(origin: string): number {
-    if (this.alerts.get(origin)) return -Infinity;
-    for (const { notification } of this.alerts.runningByOrigin.get(origin)) {
+  /** Of the first run that is still awaited, among those that may end an alert which has outlasted its cause. */
+  private rerunAwaitedUntil(alert: Alert): number {
+    if (this.alerts.get(alert.origin)) return -Infinity;
+    for (const { notification } of this.alerts.rerunsFor(alert)) {
       const until = (notification.running_since ?? 0) + RERUN_WAIT_MS;
       if (until > this.step.now) return until;
     }
@@ -335,11 +337,12 @@ export class Folding {
     if (!parent) return false;
     this.alerts.change(alert, { status: 'folded', until: null, parent: parent.id });
     this.folded.add(alert);
-    if (alert.notification.incident.error_type === SENT_EMPTY) this.planAmendment(this.alerts.rootOf(parent));
+    if (alert.notification.incident.error_type === SENT_EMPTY || hangsInside(parent, alert))
+      this.planAmendment(this.alerts.rootOf(parent));
     return true;
   }
 
-  /** A page does not wait for what its fault goes on to send out. That is gathered for `fold_wait`, and added. */
+  /** A page does not wait for what its fault goes on to send out, or for the step that hangs. That is gathered for `fold_wait`, and added. */
   private planAmendment(alert: Alert): void {
     const channel = channelOf(this.step);
     if (alert.status !== 'notified' || alert.amend_at !== null || !channel || !typeOf(channel).amendsAlerts)

@@ -27,9 +27,9 @@ export class OpenAlerts {
   /** By origin: the notified alerts, and those in their grace period. */
   readonly notifiedByOrigin = new MultiMap<Alert>();
   readonly waitingByOrigin = new MultiMap<Alert>();
-  /** Those of the latter whose resource is running again. */
-  readonly runningByOrigin = new MultiMap<Alert>();
   readonly held = new Set<Alert>();
+  /** Those in their grace period whose resource is running again, by origin and by their resource or one of their runs. */
+  private readonly running = new MultiMap<Alert>();
   private readonly byId = new Map<string, Alert>();
   private readonly deadlines = new Heap<Alert>(
     (a, b) => ((deadlineOf(a) ?? 0) - (deadlineOf(b) ?? 0) || byAge(a, b)) < 0,
@@ -98,6 +98,13 @@ export class OpenAlerts {
     return [...found];
   }
 
+  /** The alerts of its origin that are running again: itself, those upstream of it, and those of its run. */
+  *rerunsFor({ origin, notification: { incident } }: Alert): Generator<Alert> {
+    const { upstream, runs } = incident.explanation;
+    for (const key of [resourcePath(incident), ...upstream, ...runs])
+      yield* this.running.get(`${origin} ${key}`);
+  }
+
   private enter(alert: Alert): void {
     const { incident } = alert.notification;
     this.byId.set(alert.id, alert);
@@ -125,7 +132,8 @@ export class OpenAlerts {
     if (origin !== null && status === 'notified') places.push([this.notifiedByOrigin, origin]);
     if (origin !== null && status === 'grace') places.push([this.waitingByOrigin, origin]);
     if (origin !== null && status === 'grace' && notification.running_since)
-      places.push([this.runningByOrigin, origin]);
+      for (const key of [resourcePath(notification.incident), ...runs])
+        places.push([this.running, `${origin} ${key}`]);
     for (const run of runs) {
       places.push([this.byRun, run]);
       if (status === 'notified') places.push([this.notifiedByRun, run]);

@@ -37,7 +37,7 @@ export function findParent(
   const isRunParent = (peer: Alert) => {
     const root = alerts.rootOf(peer);
     return (
-      root.status === 'notified' && sharesRun(peer, alert) && !hidesBuild(incidentOf(root), incidentOf(alert))
+      root.status === 'notified' && sharesRun(peer, alert) && !hides(incidentOf(root), incidentOf(alert))
     );
   };
   if (justNotified && isRunParent(justNotified)) return justNotified;
@@ -154,14 +154,33 @@ function sharesRun(parent: Alert, alert: Alert): boolean {
     above.since >= below.since - RUN_SPAN_MS &&
     above.since <= below.updated_at + RUN_SPAN_MS &&
     resourcePath(above) !== resourcePath(below) &&
-    !hidesBuild(above, below) &&
+    !hides(above, below) &&
     outranks(above, below)
   );
 }
 
-/** A table that failed to build folds only into another failure, never into failed tests. */
-function hidesBuild(above: Incident, below: Incident): boolean {
-  return isFailedBuild(below) && above.trigger !== 'failure';
+/**
+ * A table that failed to build folds only into another failure, never into failed tests. A task that hangs and one
+ * beside it that fails are two faults: they fold only if one ran inside the other.
+ */
+function hides(above: Incident, below: Incident): boolean {
+  if (isFailedBuild(below) && above.trigger !== 'failure') return true;
+  if (above.trigger === 'late' || below.trigger === 'late') return false;
+  return (
+    above.explanation.stalled !== below.explanation.stalled &&
+    !encloses(above, below) &&
+    !encloses(below, above)
+  );
+}
+
+/** Whether it narrows down where a stalled run hangs. */
+export function hangsInside(parent: Alert, alert: Alert): boolean {
+  const [outer, inner] = [incidentOf(parent), incidentOf(alert)];
+  return outer.explanation.stalled && inner.explanation.stalled && encloses(outer, inner);
+}
+
+function encloses(outer: Incident, inner: Incident): boolean {
+  return outer.run_id !== null && inner.explanation.runs.includes(outer.run_id);
 }
 
 function isTable({ resource_type }: Incident): boolean {
