@@ -63,7 +63,7 @@ test('a destination stays broken through a day on which nothing reaches it', asy
   const runs = days.map((name, day) => run(name, SIX + (day - 1) * DAY));
   const pages = await pagesOf(runs, SIX + 3 * DAY + HOUR);
   expect(pages.filter((page) => !page.endsWith('loader/orders'))).toEqual([
-    '06:01 trigger destination/crm',
+    '06:00 trigger destination/crm',
     expect.stringMatching(/^2026-03-05T06:0\d resolve destination\/crm$/),
   ]);
 });
@@ -92,7 +92,7 @@ const schedulesOnly = { resources: [{ scope: {}, schedule: 'auto' }] };
 test('a destination stays broken through a day without deliveries when every schedule has been learned', async () => {
   const runs = daily([...tenGoodDays, 'token-expires', 'loader-fails', 'token-expires']);
   expect(await pagesOf(runs, SIX + 12 * DAY + 12 * HOUR, schedulesOnly)).toEqual([
-    '2026-03-12T06:01 trigger destination/crm',
+    '2026-03-12T06:00 trigger destination/crm',
     '2026-03-13T06:00 trigger loader/orders',
     '2026-03-14T06:00 resolve loader/orders',
   ]);
@@ -103,6 +103,16 @@ test('audiences that were sent empty and then cannot be refilled wait for their 
   const pages = await pagesOf(runs, SIX + 5 * DAY);
   expect(pages.slice(pages.findIndex((page) => page.includes('resolve')))).toEqual([
     expect.stringMatching(/^2026-03-06T06:00 resolve .*orders$/),
-    '2026-03-06T06:01 trigger destination/crm',
+    '2026-03-06T06:00 trigger destination/crm',
+  ]);
+});
+
+test('tasks that are late because their DAG still hangs are no further page', async () => {
+  const hung = run('healthy', SIX + 10 * DAY).slice(0, placeOf('orders', 'loader.completed'));
+  const pages = await pagesOf([...daily(tenGoodDays), hung], SIX + 12 * DAY, schedulesOnly);
+  expect(pages).toEqual([
+    '2026-03-12T06:45 trigger job/airflow/shop_daily',
+    '2026-03-13T06:00 trigger job/airflow/shop_daily',
+    '2026-03-13T06:00 trigger job/airflow/shop_daily',
   ]);
 });

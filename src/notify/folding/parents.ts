@@ -99,14 +99,16 @@ export function representativeOf(alerts: OpenAlerts, alert: Alert): Alert {
   const peers = [...runPeers(alerts.waitingByRun, alert, Infinity)].filter(
     (peer) => peer.status === 'held' && sharesRun(peer, alert),
   );
-  const outer = new Set([alert, ...peers].map(incidentOf).flatMap(enclosingRuns));
+  const outer = new Set([alert, ...peers].flatMap(enclosingRuns));
   return peers.reduce((best, peer) => (rank(peer, outer) > rank(best, outer) ? peer : best), alert);
 }
 
 /** The runs around an incident that has more to say than they do: an error, or the name of a table. */
-function enclosingRuns(incident: Incident): string[] {
+function enclosingRuns(alert: Alert): string[] {
+  const incident = incidentOf(alert);
   if (incident.error_message === null && !isTable(incident)) return [];
-  return incident.explanation.runs.filter((run) => run !== incident.run_id);
+  // A retry lies within a later attempt than the one that it opened with.
+  return [...incident.explanation.runs, ...alert.latest_runs].filter((run) => run !== incident.run_id);
 }
 
 /** The held alert that another of its run is folded under. That one is announced for both. */
