@@ -30,6 +30,28 @@ describe('a source that stays empty', () => {
   });
 });
 
+test('a source that stays empty explains rows that go missing downstream a day later', async () => {
+  const w = await pipeline({ rules: [paging({ type: 'rows', below: 1 })], resources: reading({ b: ['a'] }) });
+  for (const [day, rows_written] of [100, 0].entries()) {
+    await w.send(`${24 * day + 10}h`, 'job/a', 'completed', { metrics: { rows_written: 0 } });
+    await w.send(`${24 * day + 11}h`, 'job/b', 'completed', { metrics: { rows_written } });
+  }
+  await w.until('2d');
+  expect(w.pages()).toEqual(['10:00 trigger job/a']);
+});
+
+test('an outage does not hide that another destination was sent nothing', async () => {
+  const w = await pipeline({ rules: [failures(), paging({ type: 'rows', below: 1 })] });
+  const deliver = (time, path, action, fields) =>
+    w.send(time, path, action, { run_id: randomUUID(), ...fields });
+  for (const path of ['audience/x', 'audience/y'])
+    await deliver('10:00', path, 'failed', { destination_id: 'crm' });
+  await deliver('11:00', 'audience/x', 'completed', { destination_id: 'ads', metrics: { rows_written: 0 } });
+  await deliver('11:00:02', 'audience/x', 'failed', { destination_id: 'crm' });
+  await w.until('12:00');
+  expect(w.pages()).toEqual(['10:00:10 trigger destination/crm', '11:00:10 trigger audience/x']);
+});
+
 describe('a task that hangs', () => {
   const task = (run_id) => ({ run_id, parent_run_id: RUN, attributes: { attempt: '1' } });
   async function hung() {
@@ -70,6 +92,28 @@ describe('a task that hangs', () => {
     await w.until('14:00');
     expect(new Set(w.messages.map(({ body }) => body.dedup_key).filter(Boolean)).size).toBe(1);
     expect(w.pages()[0]).toBe('10:30:10 trigger job/af/dag.load');
+  });
+
+  test('is one page with its loader and the task beside it, when their worker dies', async () => {
+    const { w, run_id } = await hung();
+    await w.send('10:15', 'job/af/dag.other', 'failed', { ...task(randomUUID()), ...error('Worker lost') });
+    await w.send('10:16', 'job/af/dag.load', 'failed', { ...task(run_id), ...error('Worker lost') });
+    await w.send('10:16', 'job/af/dag', 'failed', { run_id: RUN });
+    await w.until('14:00');
+    expect(w.pages()).toEqual(['10:15:10 trigger job/af/dag.other']);
+  });
+
+  test('stays open when it then fails with a retry left', async () => {
+    const w = await pipeline({ resources: [{ scope: {}, max_runtime: '10m' }] });
+    const [first, second] = ['1', '2'].map((attempt) => ({ ...task(randomUUID()), attributes: { attempt } }));
+    await w.send('10:00', 'job/af/dag.load', 'started', first);
+    await w.send('10:25', 'job/af/dag.load', 'failed', {
+      ...first,
+      attributes: { attempt: '1', retry_within: '1h' },
+    });
+    await w.send('10:30', 'job/af/dag.load', 'started', second);
+    await w.send('10:35', 'job/af/dag.load', 'completed', second);
+    expect(w.pages()).toEqual(['10:10:10 trigger job/af/dag.load', '10:35 resolve job/af/dag.load']);
   });
 
   test('is added to the page of its DAG, which stalled first', async () => {

@@ -62,9 +62,13 @@ export function awaitedRuns(resource: Resource): string[] {
     ({ run_id, resource: job }) => {
       // Beside its job, even a small id names one run.
       const ofJob = job === null ? [] : `after ${job} ${run_id}`;
-      return isUnique(run_id) ? `after ${run_id}` : ofJob;
+      return isUnique(run_id) ? runAfter(run_id) : ofJob;
     },
   );
+}
+
+export function runAfter(runId: string): string {
+  return `after ${runId}`;
 }
 
 /** Tells its jobs, once, that a channel is about to hear that this is late. */
@@ -92,10 +96,8 @@ function enclosingRuns(resource: Resource): EnclosingRun[] {
 
 function parentsOf({ parent_run_id, attributes }: ReceivedEvent): EnclosingRun[] {
   const { parent_resource, root_run_id, root_resource } = attributes;
-  const isRoot = root_run_id === parent_run_id;
-  const parent = parent_resource ?? (isRoot ? root_resource : undefined);
-  const parents = [{ run_id: parent_run_id ?? '', resource: parseAddress(parent) ?? null }];
-  if (isUnique(root_run_id) && !isRoot)
+  const parents = [{ run_id: parent_run_id ?? '', resource: parseAddress(parent_resource) ?? null }];
+  if (isUnique(root_run_id) && root_run_id !== parent_run_id)
     parents.push({ run_id: root_run_id, resource: parseAddress(root_resource) ?? null });
   return parents;
 }

@@ -49,6 +49,14 @@ export function failedDestinations({ parts }: TrackedRun): string[] {
     .slice(0, CAUSE_LIMITS.failedDestinations);
 }
 
+/** Where the runs failed that followed some short ones. Nowhere, while a destination's latest run is still a short one. */
+export function failedRefills({ runs }: Resource, shortRuns: readonly string[]): string[] {
+  const latest = shortRuns
+    .flatMap((id) => runs.find(id) ?? [])
+    .map((short) => runs.findLast((run) => hasOutcome(run) && !wentElsewhere(run, short)) ?? short);
+  return latest.some(({ run_id }) => shortRuns.includes(run_id)) ? [] : latest.flatMap(failedDestinations);
+}
+
 export function hasFailedDeliveries(resource: Resource): boolean {
   return reported.mayExist(resource);
 }

@@ -17,13 +17,13 @@ import { awaitedMembers, pipelinesHeldUp } from '../pipelines/waiting.js';
 import type { Resource } from '../resource.js';
 import { detailOf, errorOf } from '../runs/detail.js';
 import { parentOf } from '../runs/parents.js';
-import { hasFailed, outcomeOf, type TrackedRun } from '../runs/run.js';
+import { outcomeOf, type TrackedRun } from '../runs/run.js';
 import { because } from '../signals.js';
-import { awaitedJobs, awaitedRuns } from './builder.js';
-import { failedDestinations } from './deliveries.js';
+import { awaitedJobs, awaitedRuns, runAfter } from './builder.js';
+import { failedDestinations, failedRefills } from './deliveries.js';
 import { evidenceOf, isUnique, likelyCause } from './evidence.js';
 import { affectedBy, hasPaths, isInCycle, pathsTo } from './paths.js';
-import { hasLivedWith, isOfVolume, problemOf } from './problem.js';
+import { hasLivedWith, isOfVolume, problemOf, VOLUME_TRIGGERS } from './problem.js';
 import { CAUSE_LIMITS, CAUSE_SKEW_MS, propagated } from './state.js';
 import { firstFailedStep } from './steps.js';
 
@@ -71,12 +71,9 @@ export function explainAlert(resource: Resource, alert: Alert, recount = false):
   };
 }
 
-/** Those at which its run failed, or at which the run failed that would have brought the missing rows. */
+/** Those at which its run failed, or which were sent too few rows and have failed since. */
 function destinationsInTheWay(resource: Resource, alert: Alert, run: TrackedRun | undefined): string[] {
-  if (alert.trigger === 'rows') {
-    const failed = resource.runs.findLast((it) => it.place > alert.last_at && hasFailed(it));
-    return failed ? failedDestinations(failed) : [];
-  }
+  if (alert.trigger === 'rows') return failedRefills(resource, alert.evidence);
   return run && (alert.trigger === 'failure' || WAITING_TRIGGERS.has(alert.trigger))
     ? failedDestinations(run)
     : [];
@@ -96,6 +93,8 @@ function runsOf(resource: Resource, { trigger, report }: Alert, run: TrackedRun 
     ].filter(isUnique),
     ...(origin && origin.run_id === run?.run_id ? origin.runs : []),
     ...(trigger === 'late' ? awaitedRuns(resource) : []),
+    // The next run may be waiting for one that hangs.
+    ...(run?.stalled && isUnique(run.run_id) ? [runAfter(run.run_id)] : []),
   ]);
 }
 
@@ -188,7 +187,7 @@ function upstreamOf(
   const paths = pathsTo(resource, problemOf(resource, propagated.get(resource)?.trouble ?? null)).filter(
     // Rows that are missing far upstream hold up no run, and may be missing for weeks.
     ({ root, through, nearest }) =>
-      !hasLivedWith(resource, root, firstAt) &&
+      (VOLUME_TRIGGERS.includes(trigger) || !hasLivedWith(resource, root, firstAt)) &&
       !(WAITING_TRIGGERS.has(trigger) && isOfVolume(root) && through.length > 1 && nearest === root.resource),
   );
   const behindBlamed = paths.filter(({ through }) => through.includes(blamed?.resource ?? ''));

@@ -40,6 +40,7 @@ const KINDS: readonly Kind[] = [
 /** The last kind is the wrong number of rows: too few for a rule, or an anomaly of volume. */
 const VOLUME_RANK = KINDS.length;
 const SHORT_OF_ROWS = ['rows', 'rejected_rows'];
+export const VOLUME_TRIGGERS = [...SHORT_OF_ROWS, 'anomaly'];
 
 /** Short of a day, so that the next daily run is on a later one even when it is early. */
 const SAME_DAY_MS = 20 * HOUR;
@@ -64,7 +65,7 @@ export function isOfVolume({ rank }: Problem): boolean {
 
 /**
  * A source can stay empty for weeks. It is no cause of a fault that begins on a later day, in a resource that has been
- * built from it meanwhile.
+ * built from it meanwhile. That does not hold for a fault of volume, since missing rows can take days to show.
  */
 export function hasLivedWith({ runs }: Resource, root: Problem, faultAt: number): boolean {
   return isOfVolume(root) && faultAt - root.since > SAME_DAY_MS && runs.wasBuiltBetween(root.since, faultAt);

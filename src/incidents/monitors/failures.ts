@@ -50,6 +50,8 @@ export const failures = {
     failure: runTrigger({
       grade(run, _rule, resource) {
         if (hasSucceeded(run)) return avoidsFailure(resource, run) ? undefined : 'clean';
+        // A stall is not over because the run has now failed with a retry left.
+        if (run.stalled && outcomeOf(run) === 'retrying') return 'faulty';
         const isOwnFailure =
           hasFailed(run) && detailOf(resource, run)?.failure?.error_type !== CHILDREN_FAILED;
         return isOwnFailure ? 'faulty' : undefined;

@@ -38,9 +38,7 @@ export function placeOf(event: RunEvent) {
     trigger: runType === 'scheduled' ? 'schedule' : runType,
     attributes: {
       root_run_id: parent?.root?.run.runId,
-      // A task has no need to ask its DAG whether it will be retried, so it names the DAG as its root only.
-      root_resource:
-        parent?.root?.job && isFromAirflow(event) ? pathOfLineageJob(parent.root.job) : undefined,
+      // A task has no need to ask its DAG whether it will be retried.
       parent_resource: parent?.job && !isFromAirflow(event) ? pathOfLineageJob(parent.job) : undefined,
       part_run_id: part && run.runId,
     },

@@ -25,8 +25,8 @@ import { deadlineOf, OpenAlerts, type Alert } from './open-alerts.js';
 import {
   expectsPeers,
   findParent,
-  hangsInside,
   heldCauseOfRun,
+  isInsideStall,
   isOfPipeline,
   mayFold,
   runPeers,
@@ -247,8 +247,7 @@ export class Folding {
     const severity =
       alert.status === 'notified' || known.severity === 'critical' ? known.severity : incident.severity;
     const { resource_type, resource_id } = known;
-    const { runs, stalled } = known.explanation;
-    const explanation = { ...incident.explanation, runs, stalled };
+    const explanation = { ...incident.explanation, runs: known.explanation.runs };
     const latest = { ...incident, resource_type, resource_id, severity, explanation };
     const parent = alerts.get(alert.parent);
     const hasHadGrace = parent !== undefined && sharesOrigin(parent, alert);
@@ -337,12 +336,12 @@ export class Folding {
     if (!parent) return false;
     this.alerts.change(alert, { status: 'folded', until: null, parent: parent.id });
     this.folded.add(alert);
-    if (alert.notification.incident.error_type === SENT_EMPTY || hangsInside(parent, alert))
+    if (alert.notification.incident.error_type === SENT_EMPTY || isInsideStall(parent, alert))
       this.planAmendment(this.alerts.rootOf(parent));
     return true;
   }
 
-  /** A page does not wait for what its fault goes on to send out, or for the step that hangs. That is gathered for `fold_wait`, and added. */
+  /** A page does not wait for what its fault goes on to send out, or for news of the steps of a run that hangs. That is gathered for `fold_wait`, and added. */
   private planAmendment(alert: Alert): void {
     const channel = channelOf(this.step);
     if (alert.status !== 'notified' || alert.amend_at !== null || !channel || !typeOf(channel).amendsAlerts)

@@ -36,9 +36,9 @@ export function findParent(
   }
   const isRunParent = (peer: Alert) => {
     const root = alerts.rootOf(peer);
-    return (
-      root.status === 'notified' && sharesRun(peer, alert) && !hides(incidentOf(root), incidentOf(alert))
-    );
+    const [above, below] = [incidentOf(root), incidentOf(alert)];
+    if (root.status !== 'notified' || !sharesRun(peer, alert)) return false;
+    return !hidesBuild(above, below) && !hidesStall(above, incidentOf(peer), below);
   };
   if (justNotified && isRunParent(justNotified)) return justNotified;
   for (const index of [alerts.notifiedByRun, alerts.byRun])
@@ -151,34 +151,36 @@ function causes(parent: Alert, alert: Alert): boolean {
 /** Alerts of one resource do not fold by their run: its owner asked for each rule. */
 function sharesRun(parent: Alert, alert: Alert): boolean {
   const [above, below] = [incidentOf(parent), incidentOf(alert)];
+  // A stall dates from the run's last sign of life, which may be a day before it showed.
+  const shownAt = above.explanation.stalled ? above.opened_at : above.since;
   return (
     above.explanation.runs.some((run) => below.explanation.runs.includes(run)) &&
-    above.since >= below.since - RUN_SPAN_MS &&
+    shownAt >= below.since - RUN_SPAN_MS &&
     above.since <= below.updated_at + RUN_SPAN_MS &&
     resourcePath(above) !== resourcePath(below) &&
-    !hides(above, below) &&
+    !hidesBuild(above, below) &&
     outranks(above, below)
   );
 }
 
-/**
- * A table that failed to build folds only into another failure, never into failed tests. A task that hangs and one
- * beside it that fails are two faults: they fold only if one ran inside the other.
- */
-function hides(above: Incident, below: Incident): boolean {
-  if (isFailedBuild(below) && above.trigger !== 'failure') return true;
-  if (above.trigger === 'late' || below.trigger === 'late') return false;
-  return (
-    above.explanation.stalled !== below.explanation.stalled &&
-    !encloses(above, below) &&
-    !encloses(below, above)
-  );
+/** A table that failed to build folds only into another failure, never into failed tests. */
+function hidesBuild(above: Incident, below: Incident): boolean {
+  return isFailedBuild(below) && above.trigger !== 'failure';
 }
 
-/** Whether it narrows down where a stalled run hangs. */
-export function hangsInside(parent: Alert, alert: Alert): boolean {
-  const [outer, inner] = [incidentOf(parent), incidentOf(alert)];
-  return outer.explanation.stalled && inner.explanation.stalled && encloses(outer, inner);
+/**
+ * A task that hangs and one beside it that failed are two faults, until a run around the first has failed too. A peer
+ * that only hangs speaks for whatever it is folded into.
+ */
+function hidesStall(root: Incident, peer: Incident, below: Incident): boolean {
+  const above = peer.explanation.stalled ? root : peer;
+  if (!below.explanation.stalled || above.explanation.stalled || above.trigger === 'late') return false;
+  return !encloses(above, below) && !encloses(below, above);
+}
+
+/** Whether it tells more of a stalled run: the step that hangs, or an error. */
+export function isInsideStall(parent: Alert, alert: Alert): boolean {
+  return incidentOf(parent).explanation.stalled && encloses(incidentOf(parent), incidentOf(alert));
 }
 
 function encloses(outer: Incident, inner: Incident): boolean {
