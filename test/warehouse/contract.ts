@@ -77,6 +77,7 @@ export function warehouseContract(newPlace, { concurrent = false } = {}) {
         actor: 'deploy',
         component: 'worker',
         traceparent: 'tp',
+        topic_offset: 2 ** 40,
       };
       const error = { type: 'rate_limit', message: 'null', stack: 'at x' };
       await warehouse.write(

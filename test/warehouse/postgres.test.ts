@@ -38,7 +38,10 @@ describeWith(prerequisite, 'PostgreSQL', () => {
     const { settings, store } = await open();
     const released = readFileSync(new URL('postgres-0.1.0.sql', import.meta.url), 'utf8');
     await store.query(`SET search_path = ${settings.schema};\n${released}`);
-    await store.insert(batch([event('sync.failed', { run_id: 'old' })]).outputs, []);
+    await store.query(`INSERT INTO ${store.dialect.table('observability_events')}
+      (workspace_id, event_id, event_type, event_time, received_at, order_time, resource_type, resource_id,
+        is_signal, historical, run_id, run_action)
+      VALUES ('default', 'e', 'sync.failed', now(), now(), now(), 'sync', 'crm', false, false, 'old', 'failed')`);
     const warnings = [];
     await new WarehouseSink(store, { logger: { warn: (it) => warnings.push(it) } }).write(
       batch([status(['paused'])]),
