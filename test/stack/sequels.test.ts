@@ -100,9 +100,10 @@ test('a destination stays broken through a day without deliveries when every sch
 
 test('audiences that were sent empty and then cannot be refilled wait for their destination', async () => {
   const runs = daily(['healthy', 'healthy', 'healthy', 'no-rows', 'token-expires']);
-  const pages = await pagesOf(runs, SIX + 5 * DAY);
-  expect(pages.slice(pages.findIndex((page) => page.includes('resolve')))).toEqual([
-    expect.stringMatching(/^2026-03-06T06:00 resolve .*orders$/),
+  expect(await pagesOf(runs, SIX + 5 * DAY)).toEqual([
+    '2026-03-05T06:00 trigger prepared_table/shop.raw.orders',
+    '2026-03-05T06:00 trigger prepared_table/shop.raw.orders', // The same alert, with what was sent empty.
+    '2026-03-06T06:00 resolve prepared_table/shop.raw.orders',
     '2026-03-06T06:00 trigger destination/crm',
   ]);
 });

@@ -96,8 +96,8 @@ export function reportFailedDeliveries(resource: Resource): void {
  */
 function followsBrokenInput(resource: Resource, { destination_id, rules }: FailedDelivery): boolean {
   const open = rules.flatMap((id) => alerts.get(resource, id) ?? []);
-  const isReported = reported.get(resource)?.some((it) => it.destination_id === destination_id);
-  if (isReported && open.some(({ opened_at }) => resource.now - opened_at > INPUT_NEWS_MS)) return false;
+  const hasStood = open.some(({ opened_at }) => resource.now - opened_at > INPUT_NEWS_MS);
+  if (hasStood && reportedTo(resource, destination_id)) return false;
   const failingSince = Math.min(...open.map(({ first_at }) => first_at));
   return pathsTo(resource, null).some(
     ({ root }) =>
@@ -116,11 +116,15 @@ function failedDeliveries(resource: Resource): FailedDelivery[] {
   for (const { type, destination_id, run_id } of resource.conditions) {
     if (type !== 'failed' || !isDestination(destination_id) || run_id === null) continue;
     const rules = announcingRules(resource, run_id);
-    const known = reported.get(resource)?.find((it) => it.destination_id === destination_id);
+    const known = reportedTo(resource, destination_id);
     if (rules.length > 0) found.push({ destination_id, run_id, rules });
     else if (known) found.push(known);
   }
   return found.slice(0, CAUSE_LIMITS.failedDestinations);
+}
+
+function reportedTo(resource: Resource, destinationId: string): FailedDelivery | undefined {
+  return reported.get(resource)?.find((it) => it.destination_id === destinationId);
 }
 
 function announcingRules(resource: Resource, runId: string): string[] {

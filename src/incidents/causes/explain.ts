@@ -185,9 +185,9 @@ function upstreamOf(
   const blamed = blameOf(resource, run);
   if (!blamed && !hasPaths(resource)) return { causes: [], upstream: [] };
   const paths = pathsTo(resource, problemOf(resource, propagated.get(resource)?.trouble ?? null)).filter(
-    // Rows that are missing far upstream hold up no run, and may be missing for weeks.
     ({ root, through, nearest }) =>
-      (VOLUME_TRIGGERS.includes(trigger) || !hasLivedWith(resource, root, firstAt)) &&
+      !hasLivedWith(resource, root, { since: firstAt, ofVolume: VOLUME_TRIGGERS.includes(trigger) }) &&
+      // Rows that are missing far upstream hold up no run, and may be missing for weeks.
       !(WAITING_TRIGGERS.has(trigger) && isOfVolume(root) && through.length > 1 && nearest === root.resource),
   );
   const behindBlamed = paths.filter(({ through }) => through.includes(blamed?.resource ?? ''));

@@ -125,7 +125,7 @@ export function pathFrom(resource: Resource, own: Problem | null): UpstreamPath 
   const best = pathsTo(resource, own).find(
     ({ root, through }) =>
       through.length < CAUSE_LIMITS.hops &&
-      !(own && !isOfVolume(own) && hasLivedWith(resource, root, own.since)) &&
+      !(own && hasLivedWith(resource, root, { since: own.since, ofVolume: isOfVolume(own) })) &&
       (passesAll || isOfVolume(root) || runs.builtFrom < root.since),
   );
   if (best) return { root: best.root, through: [...best.through, path], nearest: own ? path : best.nearest };

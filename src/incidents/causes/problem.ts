@@ -67,8 +67,13 @@ export function isOfVolume({ rank }: Problem): boolean {
  * A source can stay empty for weeks. It is no cause of a fault that begins on a later day, in a resource that has been
  * built from it meanwhile. That does not hold for a fault of volume, since missing rows can take days to show.
  */
-export function hasLivedWith({ runs }: Resource, root: Problem, faultAt: number): boolean {
-  return isOfVolume(root) && faultAt - root.since > SAME_DAY_MS && runs.wasBuiltBetween(root.since, faultAt);
+export function hasLivedWith(
+  { runs }: Resource,
+  root: Problem,
+  fault: { since: number; ofVolume: boolean },
+): boolean {
+  if (!isOfVolume(root) || fault.ofVolume) return false;
+  return fault.since - root.since > SAME_DAY_MS && runs.wasBuiltBetween(root.since, fault.since);
 }
 
 /** While it stays of one kind, it keeps its time and words, so that a further failure sends dependants nothing. */

@@ -5,7 +5,8 @@
  * - One that recovers while it is held is still sent, with its recovery.
  * - One that is folded after its cause's message has gone is listed by that cause's recovery, if it is still open.
  * - Of several that outlast one cause without failing again, one is announced and lists the others.
- *   That waits while they keep recovering or one that they depend on is running again, since the rest have likely not yet had their next run.
+ *   That waits while they keep recovering or one that they depend on is running again, since the rest have
+ *   likely not yet had their next run.
  * - One that becomes more severe than its cause is announced after `fold_wait`.
  * - If the channel refuses the cause's message, one folded alert is announced in its place.
  */
@@ -341,7 +342,10 @@ export class Folding {
     return true;
   }
 
-  /** A page does not wait for what its fault goes on to send out, or for news of the steps of a run that hangs. That is gathered for `fold_wait`, and added. */
+  /**
+   * A page does not wait for what its fault goes on to send out, or for news of the steps of a run that hangs. That is
+   * gathered for `fold_wait`, and added.
+   */
   private planAmendment(alert: Alert): void {
     const channel = channelOf(this.step);
     if (alert.status !== 'notified' || alert.amend_at !== null || !channel || !typeOf(channel).amendsAlerts)
